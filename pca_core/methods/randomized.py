@@ -1,0 +1,1 @@
+"""Randomized PCA."""

@@ -1,0 +1,41 @@
+"""Use every core. Parsing and BLAS release the GIL, so threads are enough."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def one_blas_thread() -> Any:
+    """A context for worker threads: one BLAS thread each is faster than sharing a pool."""
+    return threadpool_limits(1, user_api="blas")
+
+
+def ordered_map(function: Callable[[A], B], items: Iterable[A], threads: int) -> Iterator[B]:
+    """`map` on some threads. Results keep their order, so sums repeat to the bit; few wait in memory."""
+    if threads == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[B]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

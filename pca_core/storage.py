@@ -1,0 +1,169 @@
+"""Bytes at a local path, or at an hdfs:// or s3:// URI. Credentials come only from the environment."""
+
+from __future__ import annotations
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+
+from pca_core.errors import InputError
+
+_URI = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://([^/]*)(.*)", re.DOTALL)
+
+
+def resolve(path: str | os.PathLike[str]) -> str:
+    """The one spelling of a place: an absolute path, or a URI. Nothing in it is percent-encoded."""
+    text = os.fspath(path)
+    if not (match := _URI.fullmatch(text)):
+        return os.path.abspath(os.path.expanduser(text))
+    scheme, host, rest = match[1].lower(), match[2], re.sub("/+", "/", match[3]).rstrip("/")
+    if "@" in text.partition("://")[2].partition("/")[0] or (scheme.startswith("s3") and ":" in host):
+        raise InputError(f"a {scheme}:// URI must not hold credentials; put them in the environment")
+    if scheme == "file":
+        return rest or "/"
+    if scheme not in ("hdfs", "s3", "s3a", "s3n"):
+        raise InputError(f"{scheme}:// is not supported; use a local path, hdfs:// or s3://")
+    return f"{'hdfs' if scheme == 'hdfs' else 's3'}://{host}{rest}"
+
+
+def is_local(uri: str) -> bool:
+    return not _URI.fullmatch(uri)
+
+
+def shown(uri: str) -> str:
+    """A place as a message names it: relative, if it is under the working directory."""
+    with suppress(OSError):
+        return uri.removeprefix(os.getcwd() + os.sep)
+    return uri
+
+
+def filesystem(uri: str) -> tuple[Any, str]:
+    """The pyarrow filesystem that holds a place, and the path within it."""
+    if not (match := _URI.fullmatch(uri)):
+        return _filesystem("", ""), uri
+    scheme, host, path = match.groups()
+    return (_filesystem(scheme, host), host + path if scheme == "s3" else path or "/")
+
+
+@cache
+def _filesystem(scheme: str, host: str) -> Any:
+    from pyarrow import fs
+
+    if scheme == "s3":
+        # A bare S3FileSystem ignores the endpoint variables, and asks AWS itself for the region.
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+        region = (region or "us-east-1") if endpoint else fs.resolve_s3_region(host)
+        return fs.S3FileSystem(region=region, endpoint_override=endpoint)
+    if scheme == "hdfs":
+        from pca_core.hdfs import connect
+
+        return connect(host)
+    return fs.LocalFileSystem()
+
+
+def open_file(uri: str) -> Any:
+    """A seekable pyarrow file."""
+    try:
+        files, path = filesystem(uri)
+        return files.open_input_file(path)
+    except FileNotFoundError:
+        raise InputError(f"{shown(uri)}: no such file") from None
+    except PermissionError:
+        raise InputError(f"{shown(uri)}: no permission to read it") from None
+    except OSError as error:
+        if is_local(uri):
+            raise InputError(f"{shown(uri)}: {'is a folder' if os.path.isdir(uri) else error}") from None
+        raise
+
+
+def read(uri: str) -> bytes:
+    with open_file(uri) as file:
+        return file.read()
+
+
+def create(uri: str) -> Any:
+    """A pyarrow stream to a new file, whose folder is made if need be."""
+    files, path = filesystem(uri)
+    if not uri.startswith("s3://"):
+        files.create_dir(os.path.dirname(path))
+    return files.open_output_stream(path, compression=None)
+
+
+def beside(uri: str) -> str:
+    """A fresh hidden name next to a place, which no listing takes for input."""
+    folder, _, name = uri.rpartition("/")
+    return f"{folder}/.{name[:64]}.{uuid.uuid4().hex[:12]}.tmp"
+
+
+@contextmanager
+def replacing(uri: str) -> Iterator[Any]:
+    """A stream that takes the place of `uri`, whole and durably, only if the block ends well."""
+    uri = os.path.realpath(uri) if is_local(uri) else uri
+    draft = beside(uri)
+    try:
+        with create(draft) as stream:
+            yield stream
+        if is_local(uri):
+            with suppress(FileNotFoundError):
+                os.chmod(draft, os.stat(uri).st_mode)
+            _sync(draft)
+        move(draft, uri)
+        if is_local(uri):
+            _sync(os.path.dirname(uri))
+    except BaseException:
+        with suppress(OSError):
+            remove(draft)
+        raise
+
+
+def write(uri: str, data: bytes) -> None:
+    with replacing(uri) as stream:
+        stream.write(data)
+
+
+def copy(source: str, stream: Any) -> None:
+    with open_file(source) as file:
+        while data := file.read_buffer(8 << 20):
+            stream.write(data)
+
+
+def move(source: str, target: str) -> None:
+    files, path = filesystem(source)
+    files.move(path, filesystem(target)[1])
+
+
+def info(uri: str) -> Any:
+    files, path = filesystem(uri)
+    return files.get_file_info(path)
+
+
+def is_folder(uri: str) -> bool:
+    return info(uri).type.name == "Directory"
+
+
+def children(uri: str) -> list[Any]:
+    """The pyarrow FileInfo of each entry of a folder; none if there is no such folder."""
+    from pyarrow.fs import FileSelector
+
+    files, path = filesystem(uri)
+    return files.get_file_info(FileSelector(path, allow_not_found=True))
+
+
+def remove(uri: str) -> None:
+    """Remove a file or a whole folder, if it is there."""
+    files, path = filesystem(uri)
+    with suppress(FileNotFoundError):
+        files.delete_dir(path) if is_folder(uri) else files.delete_file(path)
+
+
+def _sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

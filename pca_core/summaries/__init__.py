@@ -1,0 +1,1 @@
+"""Summaries: small data that adds, so that mappers can work apart."""

@@ -1,0 +1,60 @@
+"""What every summary and every summarizer is. One suite of laws tests them all."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+from pca_core.errors import InputError
+from pca_core.names import Names, find, listed
+from pca_core.summaries.block import Block
+
+
+class Summary(Protocol):
+    """Data that adds, in any order and grouping. Adding changes neither side."""
+
+    @property
+    def columns(self) -> Names: ...
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    @property
+    def n(self) -> float: ...
+
+    def __add__(self, other: Any) -> Any: ...
+
+
+class Summarizer(Protocol):
+    """Frozen configuration that turns a block, never an empty one, into a summary."""
+
+    @property
+    def columns(self) -> Names: ...
+
+    @property
+    def summary_bytes(self) -> int:
+        """The most that one summary takes. Containers and splits are sized from it."""
+
+    def empty(self) -> Any: ...
+
+    def __call__(self, block: Block) -> Any: ...
+
+
+def alignment(ours: Summary, theirs: Summary) -> list[int] | None:
+    """Check that two summaries can be added. Say where our columns are in theirs, if they differ."""
+    if type(ours) is not type(theirs):
+        kinds = " and ".join(type(summary).__name__ for summary in (ours, theirs))
+        raise InputError(f"cannot add summaries of different kinds: {kinds}")
+    order = None
+    if ours.columns != theirs.columns:
+        found = find(ours.columns, theirs.columns)
+        order = [i for i in found if i is not None]
+        odd = [name for name, i in zip(ours.columns, found, strict=True) if i is None]
+        odd += [theirs.columns[i] for i in sorted(set(range(len(theirs.columns))) - set(order))]
+        if odd:
+            raise InputError(f"cannot add summaries of different columns: only one has {listed(odd)}")
+    if ours.fingerprint != theirs.fingerprint:
+        raise InputError(
+            "cannot add summaries that were made with different settings, seeds or landmarks: "
+            f"their fingerprints are {ours.fingerprint} and {theirs.fingerprint}"
+        )
+    return order

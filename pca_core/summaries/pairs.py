@@ -1,0 +1,60 @@
+"""What moments need besides (n, e, f, U) once rows have gaps: the same sums for each pair of columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pca_core.arrays import Matrix, Vector
+from pca_core.summaries.block import Block
+from pca_core.summaries.codec import storable
+
+
+@storable("pairs")
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Entry (i, j) sums over the rows that have both column i and column j."""
+
+    N: Matrix  # (p, p)  how many rows
+    E: Matrix  # (p, p)  sum of x_i - origin_i
+    F: Matrix | None  # (p, p)  sum of its square; only --missing pairwise needs it
+
+    @classmethod
+    def complete(cls, n: float, e: Vector, f: Vector | None) -> Pairs:
+        """The pairs of rows without gaps. These are views, and take no memory."""
+        shape = (len(e), len(e))
+        F = None if f is None else np.broadcast_to(f[:, None], shape)
+        return cls(np.broadcast_to(float(n), shape), np.broadcast_to(e[:, None], shape), F)
+
+    @classmethod
+    def of(cls, block: Block, D: Matrix, squares: bool) -> Pairs:
+        """The pairs of a block whose deviations are D. Columns without gaps cost nothing."""
+        assert block.gaps is not None
+        gappy = np.flatnonzero(block.gaps.any(axis=0))
+        present = (~block.gaps[:, gappy]).astype(np.float64)
+        weighted = block.weighted(present)
+
+        def paired(values: Matrix) -> Matrix:
+            sums = np.repeat(block.total(values)[:, None], D.shape[1], axis=1)
+            sums[:, gappy] = values.T @ weighted
+            return sums
+
+        N = np.full((D.shape[1], D.shape[1]), float(block.n))
+        counts = block.total(present)
+        N[gappy, :], N[:, gappy] = counts[:, None], counts
+        N[np.ix_(gappy, gappy)] = present.T @ weighted
+        return cls(N, paired(D), paired(D * D) if squares else None)
+
+    def moved(self, d: Vector) -> Pairs:
+        """The sums after d is added to every row."""
+        E = self.E + d[:, None] * self.N
+        return Pairs(self.N, E, None if self.F is None else self.F + d[:, None] * (self.E + E))
+
+    def __add__(self, other: Pairs) -> Pairs:
+        F = None if self.F is None or other.F is None else self.F + other.F
+        return Pairs(self.N + other.N, self.E + other.E, F)
+
+    def select(self, index: list[int] | Vector) -> Pairs:
+        grid = np.ix_(index, index)
+        return Pairs(self.N[grid], self.E[grid], None if self.F is None else self.F[grid])

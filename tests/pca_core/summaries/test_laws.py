@@ -1,0 +1,87 @@
+"""One suite of laws for every summary. A new summary is one more entry in KINDS."""
+
+import operator
+from functools import reduce
+
+import numpy as np
+import pytest
+
+from pca_core import InputError
+from pca_core.summaries import codec
+from pca_core.summaries.block import Block
+from pca_core.summaries.moments import MomentsSummarizer
+
+COLUMNS = ("a", "b", "c", "d", "e")
+
+
+def moments_facts(moments):
+    pairs = moments.about(np.full(5, 1e3)).all_pairs(squares=True)
+    return [moments.n, moments.mean, moments.scatter(), pairs.N, pairs.E, 0 if pairs.F is None else pairs.F]
+
+
+# name -> (columns -> summarizer, summary -> what it says whatever its origin, share of gaps)
+KINDS = {
+    "moments": (MomentsSummarizer, moments_facts, 0),
+    "moments with gaps": (MomentsSummarizer, moments_facts, 0.2),
+    "pairwise moments": (lambda columns: MomentsSummarizer(columns, pairwise=True), moments_facts, 0.2),
+}
+
+
+class Case:
+    def __init__(self, kind, seed):
+        self.make, self.facts, gap_share = KINDS[kind]
+        self.summarizer = self.make(COLUMNS)
+        self.rng = np.random.default_rng(seed)
+        self.blocks = []
+        for i, rows in enumerate([1, 40, 3, 17, 2]):
+            X = self.rng.normal(size=(rows, 5)) + 1e3 + i
+            gaps = self.rng.random(X.shape) < gap_share * (i % 2 == 0 or rows > 20)
+            X[gaps] = np.nan
+            self.blocks.append(Block(X, gaps if gaps.any() else None, key=str(i)))
+        self.parts = [self.summarizer(block) for block in self.blocks]
+        self.total = reduce(operator.add, self.parts)
+
+    def assert_same(self, a, b):
+        for ours, theirs in zip(self.facts(a), self.facts(b), strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9)
+
+
+@pytest.fixture(params=[(kind, seed) for kind in KINDS for seed in range(3)], ids=str)
+def case(request):
+    return Case(*request.param)
+
+
+def test_the_empty_summary_changes_nothing(case):
+    empty = case.summarizer.empty()
+    case.assert_same(empty + case.total, case.total)
+    case.assert_same(case.total + empty, case.total)
+    assert (empty + empty).n == 0
+
+
+def test_order_does_not_matter(case):
+    shuffled = [case.parts[i] for i in case.rng.permutation(len(case.parts))]
+    case.assert_same(reduce(operator.add, shuffled), case.total)
+
+
+def test_grouping_does_not_matter(case):
+    a, b, c, d, e = case.parts
+    case.assert_same((a + (b + c)) + (d + e), case.total)
+
+
+def test_adding_changes_neither_side(case):
+    a, b = case.parts[:2]
+    before = codec.fingerprint((a, b))
+    _ = a + b
+    assert codec.fingerprint((a, b)) == before
+
+
+def test_bytes_round_trip_exactly(case):
+    for value in (case.total, case.summarizer.empty(), case.summarizer):
+        assert codec.fingerprint(codec.decode(codec.encode(value))) == codec.fingerprint(value)
+    case.assert_same(codec.decode(codec.encode(case.total)), case.total)
+
+
+def test_other_columns_are_refused_by_name(case):
+    other = case.make(("a", "b", "c", "d", "stranger"))(case.blocks[1])
+    with pytest.raises(InputError, match="stranger"):
+        _ = case.total + other

@@ -1,0 +1,34 @@
+"""Answers that owe nothing to mrpca, and small tables with known ones."""
+
+import numpy as np
+
+S = np.array([[0, 1, 2], [3, 4, 5], [6, 7, 8], [9, 0, 1]], dtype=float)
+S_EIGENVALUES = [20, 15, 0]
+T = np.array([[-1, -1], [-2, -1], [-3, -2], [1, 1], [2, 1], [3, 2]], dtype=float)
+T_EIGENVALUES = [7.93954312, 0.06045688]
+
+
+def correlated(n, p, seed=0):
+    """Rows with distinct eigenvalues, and columns of different means and scales."""
+    rng = np.random.default_rng(seed)
+    mixed = rng.normal(size=(n, p)) / np.arange(1, p + 1) @ np.linalg.qr(rng.normal(size=(p, p)))[0]
+    return mixed * rng.uniform(1, 20, p) + rng.uniform(-50, 50, p)
+
+
+def svd_pca(X, scale=True, center=True):
+    """Two-pass PCA: eigenvalues, components (largest entry positive) and scores."""
+    Z = X - X.mean(axis=0)
+    Z -= Z.mean(axis=0)
+    deviations = Z.std(axis=0, ddof=1) if scale else 1
+    Z = (Z if center else X) / deviations
+    _, singular, V = np.linalg.svd(Z, full_matrices=False)
+    V *= np.sign(V[np.arange(len(V)), np.abs(V).argmax(axis=1)])[:, None]
+    return singular**2 / (len(X) - 1), V, Z @ V.T
+
+
+def assert_is_pca_of(model, X, **analysis):
+    eigenvalues, components, _ = svd_pca(X, **analysis)
+    assert model.n_samples == len(X)
+    ours = model.eigenvalues[: len(eigenvalues)]
+    np.testing.assert_allclose(ours, eigenvalues, rtol=0, atol=1e-10 * eigenvalues[0])
+    np.testing.assert_allclose(model.components, components[: model.n_components], rtol=0, atol=1e-8)
