@@ -1,0 +1,1 @@
+"""Sample data and benchmarks: run from the checkout, and not installed."""
