@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from pca_core import frames, outliers, storage
-from pca_core.arrays import EPSILON, Matrix, Rows, Vector
+from pca_core.arrays import EPSILON, Matrix, Rows, Vector, is_sparse
 from pca_core.errors import InputError
 from pca_core.names import Names, numbered
 from pca_core.options import Intake, Scoring
 from pca_core.scaling import Scaling
 from pca_core.summaries import codec
-from pca_core.summaries.block import check
+from pca_core.summaries.block import Block, check
 from pca_core.summaries.digest import Digest
 
 
@@ -143,5 +143,10 @@ class Model:
 
     def residual(self, X: Rows, T: Matrix) -> Vector:
         """(b,) Q: each row's squared distance from the components' span. T is `project(X)`."""
-        left = self.scaling.apply(X) - self.restore(T)
-        return np.einsum("ij,ij->i", left, left)
+        if not is_sparse(X):
+            left = self.scaling.apply(X) - self.restore(T)
+            return np.einsum("ij,ij->i", left, left)
+        origin, D = Block(X).about_origin()  # by Pythagoras, so that the rows stay sparse
+        shift, weights = origin - self.mean, self.scale**-2
+        squares = D.multiply(D) @ weights + D @ (2 * shift * weights) + shift**2 @ weights
+        return np.maximum(squares - np.einsum("ij,ij->i", T, T), 0)
