@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from pca_core import methods, storage
+from pca_core import methods, outliers, storage
 from pca_core.errors import InputError
 from pca_core.memory import MemorySource
 from pca_core.model import Model
@@ -37,8 +37,10 @@ def solve(*sources: Model | Digest | Path, **analysis: Any) -> Model:
     if not sources:
         raise InputError("solve needs at least one model or summary")
     found = (source if isinstance(source, Model | Digest) else _read(source) for source in sources)
-    digest = reduce(operator.add, (item.digest if isinstance(item, Model) else item for item in found))
-    return methods.solve(replace(digest, analysis=digest.analysis.but(**analysis)))
+    first = next(found)
+    digest = reduce(operator.add, map(_digest, found), _digest(first))
+    model = methods.solve(replace(digest, analysis=digest.analysis.but(**analysis)))
+    return outliers.carried_over(model, first) if isinstance(first, Model) and len(sources) == 1 else model
 
 
 def load(path: Path) -> Model:
@@ -47,6 +49,10 @@ def load(path: Path) -> Model:
     if not isinstance(model, Model):
         raise InputError(f"{path} is a summary; `mrpca solve` makes a model of it")
     return model
+
+
+def _digest(source: Model | Digest) -> Digest:
+    return source.digest if isinstance(source, Model) else source
 
 
 def _read(path: Path) -> Model | Digest:

@@ -14,7 +14,7 @@ import numpy as np
 from pca_core import arrays
 from pca_core.arrays import Matrix, Rows
 from pca_core.errors import InputError
-from pca_core.names import Names, positions
+from pca_core.names import Names, numbered, positions
 
 
 def is_frame(data: Any) -> bool:
@@ -27,10 +27,22 @@ def as_arrow(frame: Any) -> Any:
 
     try:
         if _is_pandas(frame):
-            return pa.Table.from_pandas(frame.rename(columns=str), preserve_index=False)
+            return _from_pandas(frame.rename(columns=str))
         return frame if isinstance(frame, pa.Table) else pa.table(frame)
     except (pa.ArrowException, ValueError) as error:
         raise InputError(f"cannot read the data frame: {'; '.join(map(str, error.args))}") from error
+
+
+def _from_pandas(frame: Any) -> Any:
+    """A column of mixed objects, such as ids that are partly numbers, is text."""
+    import pyarrow as pa
+
+    try:
+        return pa.Table.from_pandas(frame, preserve_index=False)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        objects = (name for name, dtype in frame.dtypes.items() if dtype.name == "object")
+        text = {name: str for name in objects if any(isinstance(cell, str) for cell in frame[name])}
+        return pa.Table.from_pandas(frame.astype(text), preserve_index=False)
 
 
 def as_array(data: Any) -> Rows:
@@ -56,8 +68,11 @@ def as_array(data: Any) -> Rows:
     return X
 
 
-def rows_of(data: Any, columns: Names, among: Names = ()) -> Rows:
-    """The named columns of a table. An array has no names, so it must be `columns`, or `among`, in order."""
+def rows_of(data: Any, columns: Names, among: Names = (), or_numbered: bool = False) -> Rows:
+    """The named columns of a table.
+
+    An array has no names, so it must be `columns` or `among` in order, or, if that is allowed, x1, x2, ...
+    """
     if is_frame(data):
         from pca_core.columns import Columns
 
@@ -66,6 +81,8 @@ def rows_of(data: Any, columns: Names, among: Names = ()) -> Rows:
         return found.matrix(table, positions(columns, found.names, "the table"))
     X = as_array(data)
     if X.shape[1] != len(columns):
+        if or_numbered and X.shape[1] > len(among):
+            among = numbered(X.shape[1])
         if X.shape[1] != len(among):
             raise InputError(f"the array has {X.shape[1]} columns, and the model takes {len(columns)}")
         X = X[:, positions(columns, among, "the array")]

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from pca_core import frames, outliers, storage
+from pca_core import export, frames, loadings, outliers, rotation, signs, storage
 from pca_core.arrays import EPSILON, Matrix, Rows, Vector, is_sparse
 from pca_core.errors import InputError
 from pca_core.names import Names, numbered
 from pca_core.options import Intake, Scoring
+from pca_core.rotation import Rotation
 from pca_core.scaling import Scaling
 from pca_core.summaries import codec
 from pca_core.summaries.block import Block, check
@@ -26,15 +27,23 @@ class Model:
     digest: Digest
     scaling: Scaling
     eigenvalues: Vector  # all that were computed, descending; each is the variance of its scores
-    components: Matrix  # (k, p)
+    components: Matrix  # (k, p) orthonormal, and never rotated
     total_variance: float
     method: dict[str, Any] = field(default_factory=dict)  # its "mode", and that mode's own figures
     notes: tuple[str, ...] = ()  # what the reader of the results must be told
     sampled_q: Matrix | None = None  # where the eigenvalues cannot give Q's limit: see `outliers`
+    rotation: Rotation | None = field(default=None, kw_only=True)  # found here, if the analysis asks for one
+
+    def __post_init__(self) -> None:
+        if self.digest.analysis.rotate and self.rotation is None:
+            object.__setattr__(self, "rotation", found := rotation.of(self))
+            if not found.converged:
+                object.__setattr__(self, "notes", (*self.notes, rotation.UNSETTLED))
 
     def __repr__(self) -> str:
         share = self.explained_variance_ratio[: self.n_components].sum()
-        return f"<{type(self).__name__}: {self.n_components} components of {len(self.columns)} columns, {share:.1%}>"
+        size = f"{self.n_components} components of {len(self.columns)} columns"
+        return f"<{type(self).__name__}: {size}, {share:.1%}>"
 
     @property
     def summary(self) -> Any:
@@ -75,33 +84,54 @@ class Model:
         counts = self.digest.census.missing
         return {name: counts[name] for name in self.scaling.names if name in counts}
 
+    @property
+    def loadings(self) -> Matrix:
+        """(p, k) each column's correlation with each score; under promax, its standardised coefficient."""
+        return loadings.pattern(self)
+
+    @property
+    def communalities(self) -> Vector:
+        """(p,) the share of each column's variance that the kept components explain."""
+        return loadings.communalities(self)
+
     def transform(self, data: Any, **scoring: Any) -> Any:
         """The scores of an array, a sparse matrix, a data frame or an Arrow table, in the same form.
 
         The keywords are `whiten`, `outliers` and `alpha`.
         """
         options = Scoring(**scoring)
-        X = frames.rows_of(data, self.columns, self.scaling.names)
-        return frames.like(data, self.score(X, options), self.score_names(options))
+        return frames.like(data, self.score(self.rows_of(data), options), self.score_names(options))
 
     def inverse_transform(self, scores: Any, whiten: bool = False) -> Any:
         """Rows in their original units, from their scores."""
-        T = frames.rows_of(scores, self.score_names(Scoring()))
+        names = self.score_names(Scoring())
+        T = frames.rows_of(scores, names, names + outliers.COLUMNS)
         return frames.like(scores, self.unscore(T, Scoring(whiten=whiten)), self.scaling.names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model atomically, to a local path or an hdfs:// or s3:// URI."""
         storage.write(storage.resolve(path), codec.encode(self))
 
+    def to_sklearn(self, whiten: bool = False) -> Any:
+        """A fitted scikit-learn pipeline that gives the same scores, and needs no mrpca."""
+        return export.pipeline(self, whiten)
+
+    def with_signs_of(self, previous: Model) -> Model:
+        """The same model, with each component flipped if it points away from `previous`'s of that number."""
+        return signs.following(self, previous)
+
     # The same verbs on bare matrices, whose columns are `columns`. The jobs call these.
+
+    def rows_of(self, data: Any) -> Rows:
+        """A table's `columns`. An array may also be as wide as the one that was fitted."""
+        intake = self.digest.intake
+        narrowed = bool(intake.columns or intake.exclude or intake.weights)
+        return frames.rows_of(data, self.columns, self.scaling.names, or_numbered=narrowed)
 
     def score_names(self, scoring: Scoring) -> Names:
         """The columns of `score`. Refuses what this model cannot give."""
-        if self.method.get("overestimates") and (scoring.whiten or scoring.outliers):
-            raise InputError(
-                f"{'--whiten' if scoring.whiten else '--outliers'} needs true eigenvalues, and those of "
-                f"--sketch {self.method['sketch']} are overestimates; fit with --sketch nystrom"
-            )
+        if scoring.whiten or scoring.outliers:
+            self._require_true_eigenvalues("--whiten" if scoring.whiten else "--outliers")
         if scoring.outliers:
             outliers.limits(self, scoring.alpha)
         return numbered(self.n_components, "PC") + (outliers.COLUMNS if scoring.outliers else ())
@@ -110,7 +140,7 @@ class Model:
         """(b, k) scores, then T2, Q and the flag if asked for. Under --missing drop, a gap gives NaNs."""
         block = check(X, self.columns, self.digest.intake)
         T = self.project(block.X)
-        result = T * self.whitening if scoring.whiten else T
+        result = self.from_plain(T, scoring.whiten)
         if scoring.outliers:
             result = np.hstack([result, outliers.statistics(self, block.X, T, scoring.alpha)])
         if block.gaps is not None and self.digest.intake.missing == "drop":
@@ -120,16 +150,47 @@ class Model:
     def unscore(self, T: Matrix, scoring: Scoring) -> Matrix:
         """Rows of `scaling.names` from (b, k) scores."""
         check(T, self.score_names(scoring)[: self.n_components], Intake())
-        if scoring.whiten:
-            T = T * np.sqrt(self.eigenvalues[: self.n_components])
-        return self.scaling.undo(self.restore(T))
+        return self.scaling.undo(self.restore(self.to_plain(T, scoring.whiten)))
+
+    def from_plain(self, T: Matrix, whiten: bool) -> Matrix:
+        """(b, k) scores as the user gets them, from plain ones: those neither rotated nor whitened."""
+        if self.rotation:
+            return self.rotation.apply(T * self.whitening, whiten)
+        return T * self.whitening if whiten else T
+
+    def to_plain(self, scores: Matrix, whiten: bool) -> Matrix:
+        if self.rotation:
+            scores, whiten = self.rotation.undo(scores, whiten), True
+        return scores * np.sqrt(self.eigenvalues[: self.n_components]) if whiten else scores
+
+    @property
+    def noise_floor(self) -> float:
+        """An eigenvalue up to this is only rounding error."""
+        return float(self.eigenvalues[0] * EPSILON * max(len(self.eigenvalues), 16))
 
     @cached_property
     def whitening(self) -> Vector:
         """(k,) 1 / sqrt(eigenvalue), or 0 for a component that is only rounding error."""
         values = self.eigenvalues[: self.n_components]
-        real = values > values[0] * EPSILON * max(len(self.eigenvalues), 16)
+        real = values > self.noise_floor
         return real / np.sqrt(np.where(real, values, 1))
+
+    def axes(self, purpose: str) -> Matrix:
+        """(p, k) the components, each as long as its scores' standard deviation."""
+        self.require_linear(purpose)
+        self._require_true_eigenvalues(purpose)
+        return self.components.T * np.sqrt(self.eigenvalues[: self.n_components])
+
+    def require_linear(self, purpose: str) -> None:
+        if self.method["mode"] == "kernel":
+            raise InputError(f"{purpose}: a --kernel model's components are not combinations of the columns")
+
+    def _require_true_eigenvalues(self, purpose: str) -> None:
+        if self.method.get("overestimates"):
+            raise InputError(
+                f"{purpose} needs true eigenvalues, and those of --sketch {self.method['sketch']} are "
+                "overestimates; fit with --sketch nystrom"
+            )
 
     # The geometry, which a kernel replaces.
 

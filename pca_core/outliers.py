@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound="Model")
 
 COLUMNS = ("T2", "Q", "outlier")
+_LIMITS: WeakKeyDictionary[Model, dict[float, tuple[float, float]]] = WeakKeyDictionary()  # every block asks
 
 
 def calibrated(model: M, sample: Block) -> M:
@@ -38,6 +40,14 @@ def calibrated(model: M, sample: Block) -> M:
     return replace(model, sampled_q=np.stack([Q, weights])[:, np.argsort(Q, kind="stable")])
 
 
+def carried_over(model: M, source: Model) -> M:
+    """A model solved again from `source` alone has the same Q, if it kept the same components."""
+    ours, theirs = ((m.n_components, m.scaling.centered, m.scaling.scaled) for m in (model, source))
+    if model.sampled_q is None and ours == theirs:
+        return replace(model, sampled_q=source.sampled_q)
+    return model
+
+
 def statistics(model: Model, X: Rows, T: Matrix, alpha: float) -> Matrix:
     """(b, 3) T2, Q, and 1 where either is past its limit. T is `model.project(X)`."""
     t2_limit, q_limit = limits(model, alpha)
@@ -47,8 +57,31 @@ def statistics(model: Model, X: Rows, T: Matrix, alpha: float) -> Matrix:
 
 def limits(model: Model, alpha: float) -> tuple[float, float]:
     """The T2 and the Q that a share `alpha` of new, ordinary rows exceed. An infinite one flags nothing."""
+    known = _LIMITS.setdefault(model, {})
+    if alpha not in known:
+        known[alpha] = _t2_limit(model, alpha), _q_limit(model, alpha)
+    return known[alpha]
+
+
+def _t2_limit(model: Model, alpha: float) -> float:
+    """The F limit, less what was gained by keeping the components whose eigenvalues came out high."""
+    from scipy.special import fdtri
+
+    n, k = model.n_samples, int(np.count_nonzero(model.whitening))
+    if model.method["mode"] == "kernel" or n <= k:  # in feature space, a novel row has small scores
+        return math.inf
+    kept = model.eigenvalues[:k]
+    shrinkage = _variance_ratios(kept, model.eigenvalues, n).mean() / _variance_ratios(kept, kept, n).mean()
+    return float(k * (n * n - 1) / (n * (n - k)) / fdtri(n - k, k, alpha) * shrinkage)
+
+
+def _q_limit(model: Model, alpha: float) -> float:
     if model.method["mode"] == "regular":
-        return _t2_limit(model, alpha), _q_limit(model.eigenvalues[model.n_components :], model, alpha)
+        if not (model.eigenvalues[model.n_components :] > model.noise_floor).any():
+            return math.inf
+        left = _left_in_new_rows(model)
+        shares = left / left.sum()
+        return float(left.sum() * _pearson(1, 2 * (shares**2).sum(), 8 * (shares**3).sum(), alpha))
     if model.sampled_q is None:
         raise InputError(
             f"--outliers: a {model.method['mode']} model takes Q's limit from a sample of its training rows, "
@@ -56,28 +89,28 @@ def limits(model: Model, alpha: float) -> tuple[float, float]:
         )
     Q, weights = model.sampled_q
     if np.average(Q, weights=weights) <= spectrum.ROUNDING * model.total_variance:
-        q_limit = math.inf
-    elif model.method["mode"] == "kernel":
-        q_limit = _quantile(Q, weights, alpha)
-    else:
-        q_limit = _fitted(Q, weights, alpha)
-    # In feature space a novel row has small scores, not large ones: T2 says nothing about it.
-    return math.inf if model.method["mode"] == "kernel" else _t2_limit(model, alpha), q_limit
-
-
-def _t2_limit(model: Model, alpha: float) -> float:
-    from scipy.special import fdtri
-
-    n, k = model.n_samples, int(np.count_nonzero(model.whitening))
-    return k * (n * n - 1) / (n * (n - k)) / float(fdtri(n - k, k, alpha)) if n > k else math.inf
-
-
-def _q_limit(left: Vector, model: Model, alpha: float) -> float:
-    total = left.sum()
-    if total <= spectrum.ROUNDING * model.total_variance:
         return math.inf
-    shares = left / total
-    return float(total * _pearson(1, 2 * (shares**2).sum(), 8 * (shares**3).sum(), alpha))
+    return (_quantile if model.method["mode"] == "kernel" else _fitted)(Q, weights, alpha)
+
+
+def _left_in_new_rows(model: Model) -> Vector:
+    """The variance of new rows along each component that was not kept."""
+    n, values = model.n_samples, model.eigenvalues
+    real = values[values > model.noise_floor]
+    left = real[model.n_components :] * _variance_ratios(real[model.n_components :], real, n)
+    if (unseen := len(values) - len(real)) and len(real) == n - 1:  # too few rows to span the columns
+        left = np.append(left, np.full(unseen, (n - 1) / unseen / np.mean(1 / real)))
+    return left * (1 + 1 / n)
+
+
+def _variance_ratios(values: Vector, among: Vector, n: float) -> Vector:
+    """For some eigenvalues of n rows, each component's variance in new rows over its variance in those.
+
+    Sample eigenvalues repel each other, so the high ones of a crowd are too high and the low ones too low.
+    This is Ledoit and Peche's formula for it, smoothed by a step off the real line. It tends to 1 with n.
+    """
+    poles = values * (1 + 0.5j / math.sqrt(n))
+    return np.array([abs(1 + (among / (z - among)).sum() / (n - 1)) ** -2 for z in poles])
 
 
 def _fitted(Q: Vector, weights: Vector, alpha: float) -> float:

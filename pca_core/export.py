@@ -1,0 +1,106 @@
+"""A model as a fitted scikit-learn pipeline, made only of scikit-learn's and numpy's own parts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pca_core.errors import InputError
+from pca_core.names import numbered
+from pca_core.options import Scoring
+from pca_core.summaries.block import _numbers
+
+if TYPE_CHECKING:
+    from pca_core.model import Model
+
+
+def pipeline(model: Model, whiten: bool) -> Any:
+    """The steps are select, scale, fill, pca, and rotate or whiten: those of them that the model needs."""
+    model.require_linear("to_sklearn")
+    model.score_names(Scoring(whiten=whiten))
+    intake = model.digest.intake
+    if numbers := _numbers(intake.na_values):
+        raise InputError(
+            f"to_sklearn: scikit-learn would take --na-values {numbers[0]:g} for a number; "
+            "turn it into NaN before fitting"
+        )
+    try:
+        from sklearn.pipeline import Pipeline
+    except ImportError:
+        raise InputError("to_sklearn needs scikit-learn: pip install 'mrpca[sklearn]'") from None
+
+    steps, p, k = {}, len(model.columns), model.n_components
+    if model.skipped_columns or intake.columns or intake.exclude or intake.weights:
+        steps["select"] = _selector(model)
+    steps["scale"] = _scaler(model)
+    if intake.missing in ("mean", "pairwise"):
+        steps["fill"] = _function(np.nan_to_num, p)  # unlike SimpleImputer, it allows inverse_transform
+    steps["pca"] = _pca(model)
+    if model.rotation or whiten:
+        identity = np.eye(k)
+        steps["rotate" if model.rotation else "whiten"] = _function(
+            np.dot,
+            k,
+            kw_args={"b": model.from_plain(identity, whiten)},
+            inverse_func=np.dot,
+            inv_kw_args={"b": model.to_plain(identity, whiten)},
+        )
+    if model.scaling.names != numbered(len(model.scaling.names)):
+        names = model.scaling.names if "select" in steps else model.columns
+        next(iter(steps.values())).feature_names_in_ = np.array(names, dtype=object)
+    return Pipeline(list(steps.items()))
+
+
+def _selector(model: Model) -> Any:
+    """Takes a frame's columns by name, and an array's by their place in `scaling.names`."""
+    from sklearn.compose import ColumnTransformer
+
+    columns = ("columns", _function(np.asarray, len(model.columns)), model.scaling.used.tolist())
+    selector = ColumnTransformer([columns], verbose_feature_names_out=False)
+    return selector.fit(np.zeros((1, len(model.scaling.names))))
+
+
+def _scaler(model: Model) -> Any:
+    """It centres even under --no-center, so that a gap is filled with 0. `_pca` puts the mean back."""
+    from sklearn.preprocessing import StandardScaler
+
+    return _fitted(
+        StandardScaler(with_std=model.scaling.scaled),
+        mean_=model.scaling.means[model.scaling.used],
+        scale_=model.scale.copy(),
+        var_=model.scaling.deviations[model.scaling.used] ** 2,
+        n_samples_seen_=model.n_samples,
+        n_features_in_=len(model.columns),
+    )
+
+
+def _pca(model: Model) -> Any:
+    from sklearn.decomposition import PCA
+
+    n, p, k = model.n_samples, len(model.columns), model.n_components
+    variances = model.eigenvalues[:k].copy()
+    return _fitted(
+        PCA(k),
+        mean_=(model.mean - model.scaling.means[model.scaling.used]) / model.scale,
+        components_=model.components.copy(),
+        explained_variance_=variances,
+        explained_variance_ratio_=variances / model.total_variance,
+        singular_values_=np.sqrt(variances * (n - 1)),
+        noise_variance_=max(model.total_variance - variances.sum(), 0) / max(min(n, p) - k, 1),
+        n_components_=k,
+        n_samples_=n,
+        n_features_in_=p,
+    )
+
+
+def _function(function: Any, width: int, **settings: Any) -> Any:
+    from sklearn.preprocessing import FunctionTransformer
+
+    step = FunctionTransformer(function, feature_names_out="one-to-one", check_inverse=False, **settings)
+    return _fitted(step, n_features_in_=width)
+
+
+def _fitted(estimator: Any, **attributes: Any) -> Any:
+    vars(estimator).update(attributes)
+    return estimator
