@@ -10,6 +10,7 @@ from pca_core import InputError
 from pca_core.summaries import codec
 from pca_core.summaries.block import Block
 from pca_core.summaries.moments import MomentsSummarizer
+from pca_core.summaries.sketchers import NystromSketcher, RandomSketcher
 
 COLUMNS = ("a", "b", "c", "d", "e")
 
@@ -19,11 +20,36 @@ def moments_facts(moments):
     return [moments.n, moments.mean, moments.scatter(), pairs.N, pairs.E, 0 if pairs.F is None else pairs.F]
 
 
+def margins_facts(sketch):
+    return [sketch.n, sketch.margins.counts, sketch.margins.mean, sketch.margins.squares]
+
+
+def sketch_facts(sketch):
+    return [*margins_facts(sketch), sketch.centered()]
+
+
+def nystrom(columns, fill=None):
+    W = np.random.default_rng(0).normal(size=(5, 3))
+    anchor = np.full(5, 1e3)
+    return NystromSketcher(
+        columns=columns, fill=fill, W=W, random=3, anchor=anchor, scaled=False, centered=True
+    )
+
+
+def random_sketcher(kind):
+    return lambda columns: RandomSketcher(columns=columns, kind=kind, rows=3, seed=0)
+
+
 # name -> (columns -> summarizer, summary -> what it says whatever its origin, share of gaps)
 KINDS = {
     "moments": (MomentsSummarizer, moments_facts, 0),
     "moments with gaps": (MomentsSummarizer, moments_facts, 0.2),
     "pairwise moments": (lambda columns: MomentsSummarizer(columns, pairwise=True), moments_facts, 0.2),
+    "nystrom sketch": (nystrom, sketch_facts, 0),
+    "nystrom sketch that meets gaps": (nystrom, margins_facts, 0.2),
+    "nystrom sketch that fills gaps": (lambda columns: nystrom(columns, np.full(5, 1e3)), sketch_facts, 0.2),
+    "sign sketch": (random_sketcher("sign"), sketch_facts, 0),
+    "fjlt sketch": (random_sketcher("fjlt"), sketch_facts, 0),
 }
 
 
