@@ -64,15 +64,19 @@ def limits(model: Model, alpha: float) -> tuple[float, float]:
 
 
 def _t2_limit(model: Model, alpha: float) -> float:
-    """The F limit, less what was gained by keeping the components whose eigenvalues came out high."""
-    from scipy.special import fdtri
+    """The F limit, less what was gained by keeping the components whose eigenvalues came out high.
+
+    The training rows do vary that much, and users score them too: at most 3 alpha of them may pass.
+    """
+    from scipy.special import chdtri, fdtri
 
     n, k = model.n_samples, int(np.count_nonzero(model.whitening))
     if model.method["mode"] == "kernel" or n <= k:  # in feature space, a novel row has small scores
         return math.inf
     kept = model.eigenvalues[:k]
     shrinkage = _variance_ratios(kept, model.eigenvalues, n).mean() / _variance_ratios(kept, kept, n).mean()
-    return float(k * (n * n - 1) / (n * (n - k)) / fdtri(n - k, k, alpha) * shrinkage)
+    textbook = k * (n * n - 1) / (n * (n - k)) / fdtri(n - k, k, alpha)
+    return float(max(textbook * shrinkage, chdtri(k, min(3 * alpha, 1))))
 
 
 def _q_limit(model: Model, alpha: float) -> float:

@@ -76,14 +76,19 @@ TABLES: dict[str, Callable[[Model], Table]] = {
 }
 
 
-def settings(model: Model) -> list[str]:
-    """The method and its own figures, each in a few words."""
-    shown = {name: value for name, value in model.method.items() if isinstance(value, str | int | float)}
-    return [
-        f"{name.replace('_', ' ')} {f'{value:.4g}' if isinstance(value, float) else value}"
-        for name, value in shown.items()
-        if not isinstance(value, bool)
-    ]
+def method(model: Model) -> str:
+    """How the model was fitted, in one line."""
+    analysis, mode = model.digest.analysis, model.method["mode"]
+    kind = "Kernel" if mode == "kernel" else "Correlation" if analysis.scale else "Covariance"
+    words = [f"{kind} PCA"] if mode == "kernel" else [f"{kind} PCA", f"{mode} mode"]
+    words += [] if analysis.center else ["not centred"]
+    words += [f"{analysis.rotate} rotation"] if analysis.rotate else []
+    for name, value in model.method.items():
+        if name != "mode" and isinstance(value, str | int | float) and not isinstance(value, bool):
+            words.append(
+                f"{name.replace('_', ' ')} {format(value, '.3g' if isinstance(value, float) else '')}"
+            )
+    return ", ".join(words)
 
 
 def describe(model: Model) -> dict[str, Any]:

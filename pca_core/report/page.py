@@ -1,0 +1,195 @@
+"""What the report says about a model, and how much of it fits. page.html lays it out."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+from matplotlib.colors import to_hex
+
+from pca_core import diagnostics, loadings, results
+from pca_core.arrays import Matrix, Rows, Vector
+from pca_core.errors import InputError
+from pca_core.model import Model
+from pca_core.options import Scoring
+from pca_core.report import plots
+from pca_core.report.canvas import DIVERGING
+from pca_core.results import Table
+
+ROWS, COMPONENTS, LEADERS = 24, 12, 6  # the most that a table or a list shows
+
+
+def render(model: Model, rows: Rows | None, title: str) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pca_core.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        lstrip_blocks=True,
+    )
+    environment.filters["as"] = format
+    template = environment.get_template("page.html")
+    return template.render(page=Page(model, rows), model=model, title=title, most=ROWS).lstrip()
+
+
+class Sample(NamedTuple):
+    rows: Rows
+    scores: Matrix
+    flagged: Vector | None  # which are outliers, if the model can tell
+
+
+@dataclass(frozen=True)
+class Page:
+    model: Model
+    rows: Rows | None  # a sample, with the model's columns
+
+    @property
+    def kernel(self) -> bool:
+        return self.model.method["mode"] == "kernel"
+
+    @property
+    def exact(self) -> bool:
+        """Whether the model has loadings and communalities of its own."""
+        return not (self.kernel or self.model.method.get("overestimates"))
+
+    @property
+    def oblique(self) -> bool:
+        return self.model.digest.analysis.rotate == "promax"
+
+    @property
+    def method(self) -> str:
+        return results.method(self.model)
+
+    @cached_property
+    def shares(self) -> Vector:
+        """(k,) of the variance, for each score."""
+        model = self.model
+        variances = model.rotation.variances if model.rotation else model.eigenvalues[: model.n_components]
+        return variances / model.total_variance
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [f"PC{i} ({share:.1%})" for i, share in enumerate(self.shares[:COMPONENTS], 1)]
+
+    # Variance
+
+    @cached_property
+    def variance(self) -> Table:
+        return results.variance(self.model)
+
+    def scree(self) -> Markup:
+        return plots.scree(self.model.eigenvalues, self.model.n_components)
+
+    def cumulative(self) -> Markup:
+        model = self.model
+        return plots.cumulative(
+            model.explained_variance_ratio, model.n_components, model.digest.analysis.share
+        )
+
+    # Columns
+
+    @cached_property
+    def correlations(self) -> Table | None:
+        """Of the columns with the scores. A kernel model knows them only from the sample."""
+        if self.exact:
+            return results.by_component(self.model, loadings.structure(self.model))
+        if not self.kernel or self.sample is None or len(self.sample.scores) < 3:
+            return None
+        rows, scores, _ = self.sample
+        Z, T = (_unit_columns(M) for M in (self.model.scaling.apply(rows), scores[:, :COMPONENTS]))
+        return results.by_component(self.model, Z.T @ T)
+
+    @cached_property
+    def loadings(self) -> Table | None:
+        """The best that the model has: loadings, sampled correlations, or the components themselves."""
+        if self.kernel:
+            return self.correlations
+        return results.TABLES["loadings" if self.exact else "components"](self.model)
+
+    @cached_property
+    def limit(self) -> float:
+        """The size of a loading at full colour."""
+        assert self.loadings is not None
+        largest = float(np.abs(self.loadings.values[:, :COMPONENTS]).max())
+        return largest if 0 < largest < 0.5 else 1
+
+    def heat_map(self) -> Table:
+        assert self.loadings is not None
+        return self.loadings.leading(ROWS, COMPONENTS)
+
+    def colours(self, value: float) -> str:
+        size = value / self.limit
+        return f"background:{to_hex(DIVERGING((1 + size) / 2))}" + (";color:#fff" if abs(size) > 0.75 else "")
+
+    def digits(self, value: float) -> str:
+        places = 2 if self.limit == 1 else 3
+        return f"{round(value, places) + 0:.{places}f}".replace("-", "−")
+
+    def strip(self) -> Markup:
+        assert self.loadings is not None
+        return plots.strip(self.loadings.take(np.arange(len(self.model.columns)), COMPONENTS), self.limit)
+
+    def circle(self) -> Markup | None:
+        if self.correlations is None or self.model.n_components < 2:
+            return None
+        return plots.circle(self.correlations, self.labels)
+
+    def leaders(self) -> list[tuple[str, list[tuple[str, float]]]]:
+        """Each component's label, and its columns of largest loading."""
+        table = self.loadings
+        assert table is not None
+        return [
+            (label, [(table.rows[i], values[i]) for i in loadings.leading(values, LEADERS)])
+            for label, values in zip(self.labels, table.values.T, strict=False)
+        ]
+
+    @cached_property
+    def communalities(self) -> dict[str, float]:
+        return dict(zip(self.model.columns, self.model.communalities, strict=True)) if self.exact else {}
+
+    def communality_histogram(self) -> Markup:
+        return plots.histogram(np.minimum(self.model.communalities, 1), "Communality", "Columns", (0, 1))
+
+    @cached_property
+    def adequacy(self) -> diagnostics.Adequacy | str:
+        """KMO and Bartlett's test, or why there are none."""
+        try:
+            return diagnostics.adequacy(self.model)
+        except InputError as error:
+            return str(error)
+
+    # Rows
+
+    @cached_property
+    def sample(self) -> Sample | None:
+        """Without the rows that --missing drop leaves unscored."""
+        if self.rows is None:
+            return None
+        scoring = Scoring()
+        with suppress(InputError):
+            self.model.score_names(Scoring(outliers=True))
+            scoring = Scoring(outliers=True)
+        scores = self.model.score(self.rows, scoring)
+        scored = np.flatnonzero(~np.isnan(scores[:, 0]))
+        if not scored.size:
+            raise InputError("the data for the score plot has no complete row")
+        flagged = scores[scored, -1] > 0 if scoring.outliers else None
+        return Sample(self.rows[scored], scores[scored, : self.model.n_components], flagged)
+
+    def score_plot(self) -> Markup:
+        assert self.sample is not None
+        _, scores, flagged = self.sample
+        if self.model.n_components == 1:
+            return plots.histogram(scores[:, 0], self.labels[0], "Rows")
+        flagged = np.zeros(len(scores), bool) if flagged is None else flagged
+        return plots.scores(scores, flagged, self.labels, self.correlations if self.exact else None)
+
+
+def _unit_columns(matrix: Matrix) -> Matrix:
+    centred = matrix - matrix.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0)
+    return centred / np.where(lengths > 0, lengths, 1)
