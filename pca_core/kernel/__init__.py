@@ -1,0 +1,1 @@
+"""The parts of kernel PCA. `methods.kernel` puts them together."""

@@ -1,0 +1,73 @@
+"""A fitted kernel PCA: the verbs of `Model`, with their geometry in feature space."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from pca_core import outliers
+from pca_core.arrays import Matrix, Rows, Vector
+from pca_core.kernel.basis import Basis
+from pca_core.kernel.kernels import squared_norms
+from pca_core.model import Model
+from pca_core.summaries.block import Block
+from pca_core.summaries.codec import storable
+
+MAX_LEVERAGE = 0.9  # nearer to 1, a row's Q is rounding error, and must not be magnified
+
+
+@storable("kernel model")
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class KernelModel(Model):
+    """A point of feature space is held as its m coefficients c: it is sum(c_j phi(z_j)).
+
+    `components` is (k, m): each landmark's score on each component.
+    """
+
+    coefficients: Matrix  # (k, m)  the components' unit vectors
+    centre: Vector  # (m,)    the mean of the training rows' images
+
+    @property
+    def basis(self) -> Basis:
+        return self.digest.summarizer.basis
+
+    @property
+    def landmarks(self) -> Matrix:
+        """(m, all columns) in their own units."""
+        return self.scaling.undo(self.basis.Z)
+
+    def calibrated(self, sample: Block) -> KernelModel:
+        """The model with a novelty threshold from some of its training rows."""
+        judge = _LeaveOneOut(**{spec.name: getattr(self, spec.name) for spec in fields(self)})
+        return replace(self, sampled_q=outliers.calibrated(judge, sample).sampled_q)
+
+    def project(self, X: Rows) -> Matrix:
+        mean = self.summary.moments.mean
+        return np.vstack([(self.basis.at(Y) - mean) @ self.coefficients.T for Y in self._slices(X)])
+
+    def restore(self, T: Matrix) -> Matrix:
+        points = (self.centre + T[rows] @ self.coefficients for rows in self.basis.slices(len(T)))
+        return np.vstack([self.basis.preimages(C) for C in points])
+
+    def residual(self, X: Rows, T: Matrix) -> Vector:
+        """|phi(x) - centre|^2 - |T|^2, which includes what lies outside the landmarks' span."""
+        parts = [self.basis.diagonal(Y) - 2 * (self.basis.at(Y) @ self.centre) for Y in self._slices(X)]
+        return np.maximum(
+            np.concatenate(parts) + self.summary.moments.mean @ self.centre - squared_norms(T), 0
+        )
+
+    def _slices(self, X: Rows) -> Iterator[Matrix]:
+        return (self.scaling.apply(X[rows]) for rows in self.basis.slices(X.shape[0]))
+
+
+class _LeaveOneOut(KernelModel):
+    """A training row draws the components towards itself, so its Q is lower than a new row's would be.
+
+    As in regression, dividing by (1 - leverage)^2 undoes that. It matters when k is not small beside n.
+    """
+
+    def residual(self, X: Rows, T: Matrix) -> Vector:
+        leverage = 1 / self.n_samples + squared_norms(T * self.whitening) / (self.n_samples - 1)
+        return super().residual(X, T) / (1 - np.minimum(leverage, MAX_LEVERAGE)) ** 2
