@@ -45,6 +45,9 @@ BROAD = Data(datasets.paper, 400_000, 200, CSV)
 TALL = Data(datasets.paper, 5_000_000, 20, CSV)
 TINY = Data(datasets.shop, 150, None, CSV)
 SHOP = TINY.but(n=2_000_000)
+
+FIT_20 = programs.fit("--components 20 --no-scale", tolerance=0.01)
+ARPACK = peer("exact", "truncated_pca", "{data} arpack")
 FLAT = MEMORY_RATIO <= 1.15
 
 
@@ -174,24 +177,22 @@ def interfaces() -> Cases:
 @suite
 def wide() -> Cases:
     """20 components of 10,000 dense columns, against randomized PCA. Errors are against ARPACK."""
-    ours = programs.fit("--components 20 --no-scale", tolerance=0.01)
     theirs = peer("scikit-learn, randomized", "truncated_pca", "{data} randomized", tolerance=0.01)
     yield Case(
         Data(datasets.low_rank, 20_000, 10_000, SPARK_GROUPS),
-        [ours, theirs.where(TIME_RATIO >= 2, MEMORY_RATIO >= 5)],
-        reference=peer("exact", "truncated_pca", "{data} arpack"),
+        [FIT_20, theirs.where(TIME_RATIO >= 2, MEMORY_RATIO >= 5)],
+        reference=ARPACK,
     )
 
 
 @suite
 def sparse() -> Cases:
     """20 components of 200,000 sparse columns, each within 1%. Errors are against ARPACK."""
-    ours = programs.fit("--components 20 --no-scale", tolerance=0.01)
     theirs = peer("scikit-learn, sparse", "truncated_pca", "{data} arpack 0.01", tolerance=0.01)
     yield Case(
         Data(datasets.topics, 1_000_000, 200_000, LIBSVM),
-        [ours.where(MEMORY <= 3000), theirs.where(TIME_RATIO >= 1, TIME_RATIO >= 2)],
-        reference=peer("exact", "truncated_pca", "{data} arpack"),
+        [FIT_20.where(MEMORY <= 3000), theirs.where(TIME_RATIO >= 1, TIME_RATIO >= 2)],
+        reference=ARPACK,
     )
 
 
