@@ -94,7 +94,11 @@ def _q_limit(model: Model, alpha: float) -> float:
     Q, weights = model.sampled_q
     if np.average(Q, weights=weights) <= spectrum.ROUNDING * model.total_variance:
         return math.inf
-    return (_quantile if model.method["mode"] == "kernel" else _fitted)(Q, weights, alpha)
+    if model.method["mode"] == "kernel":
+        return _quantile(Q, weights, alpha)
+    # As in a regression on k scores and a mean, new rows are left with more than the fitted ones.
+    n, fitted = model.n_samples, model.n_components + 1
+    return _fitted(Q, weights, alpha) * (n + fitted) / max(n - fitted, 1)
 
 
 def _left_in_new_rows(model: Model) -> Vector:

@@ -71,6 +71,13 @@ def test_a_sketch_takes_its_limit_from_a_sample(alpha):
     assert_allclose(exceedances(model, gaussian(50_000, 60, 2, seed=2), alpha), alpha, rtol=0.3)
 
 
+def test_a_sketch_of_few_wide_rows_passes_new_ones():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2300, 10)) @ rng.normal(size=(10, 2000)) + rng.normal(size=(2300, 2000))
+    model = pca_core.fit(X[:300], scale=False, components=10, mode="randomized")
+    assert exceedances(model, X[300:]).max() < 0.03
+
+
 def test_a_samples_weights_count_as_repeats():
     X, weights = correlated(200, 8), np.random.default_rng(0).integers(1, 5, 200)
     model = pca_core.fit(X, components=2, mode="randomized")
