@@ -134,7 +134,7 @@ class Analysis(Group):
     def but(self, **changes: Any) -> Analysis:
         """This analysis with some changes. A new rule for k replaces the old one."""
         refuse_unknown({name: None for name in changes if name not in {s.name for s in fields(self)}})
-        cleared = dict.fromkeys(self._RULES) if changes.keys() & set(self._RULES) else {}
+        cleared: dict[str, Any] = dict.fromkeys(self._RULES) if changes.keys() & set(self._RULES) else {}
         return replace(self, **(cleared | changes))
 
 
@@ -178,6 +178,13 @@ class Scoring(Group):
         type=float,
         metavar="A",
     )
+
+
+@dataclass(frozen=True)
+class Keeping(Group):
+    """Other columns of the output"""
+
+    keep: tuple[str, ...] = option((), "pass these columns through unchanged: names or globs", metavar="A,B")
 
 
 @dataclass(frozen=True)

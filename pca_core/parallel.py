@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -23,8 +24,13 @@ def one_blas_thread() -> Any:
     return threadpool_limits(1, user_api="blas")
 
 
-def ordered_map(function: Callable[[A], B], items: Iterable[A], threads: int) -> Iterator[B]:
-    """`map` on some threads. Results keep their order, so sums repeat to the bit; few wait in memory."""
+def ordered_map(
+    function: Callable[[A], B], items: Iterable[A], threads: int, over: Event | None = None
+) -> Iterator[B]:
+    """`map` on some threads. Results keep their order, so sums repeat to the bit; few wait in memory.
+
+    `over` is set when no more results are wanted, so that long calls can give up.
+    """
     if threads == 1:
         yield from map(function, items)
         return
@@ -38,4 +44,6 @@ def ordered_map(function: Callable[[A], B], items: Iterable[A], threads: int) ->
         while running:
             yield running.popleft().result()
     finally:
+        if over is not None:
+            over.set()
         pool.shutdown(cancel_futures=True)

@@ -34,6 +34,11 @@ def is_local(uri: str) -> bool:
     return not _URI.fullmatch(uri)
 
 
+def path_of(uri: str) -> str:
+    """A place without its scheme and host."""
+    return match[3] if (match := _URI.fullmatch(uri)) else uri
+
+
 def shown(uri: str) -> str:
     """A place as a message names it: relative, if it is under the working directory."""
     with suppress(OSError):
@@ -88,10 +93,18 @@ def read(uri: str) -> bytes:
 
 def create(uri: str) -> Any:
     """A pyarrow stream to a new file, whose folder is made if need be."""
+    make_folder(uri.rpartition("/")[0] or "/")
     files, path = filesystem(uri)
-    if not uri.startswith("s3://"):
-        files.create_dir(os.path.dirname(path))
     return files.open_output_stream(path, compression=None)
+
+
+def make_folder(uri: str, private: bool = False) -> None:
+    """S3 has no folders. `private` keeps a local one from the machine's other users."""
+    if is_local(uri):
+        os.makedirs(uri, 0o700 if private else 0o777, exist_ok=True)
+    elif not uri.startswith("s3://"):
+        files, path = filesystem(uri)
+        files.create_dir(path)
 
 
 def beside(uri: str) -> str:
@@ -103,6 +116,8 @@ def beside(uri: str) -> str:
 @contextmanager
 def replacing(uri: str) -> Iterator[Any]:
     """A stream that takes the place of `uri`, whole and durably, only if the block ends well."""
+    if is_local(uri) and os.path.exists(uri) and not os.path.isfile(uri):
+        raise InputError(f"{shown(uri)} is a folder or a device, and cannot be replaced by a file")
     uri = os.path.realpath(uri) if is_local(uri) else uri
     draft = beside(uri)
     try:
@@ -133,8 +148,13 @@ def copy(source: str, stream: Any) -> None:
 
 
 def move(source: str, target: str) -> None:
-    files, path = filesystem(source)
-    files.move(path, filesystem(target)[1])
+    """A rename where there is one, and otherwise an atomic copy."""
+    (files, path), (target_files, target_path) = filesystem(source), filesystem(target)
+    if files is target_files:
+        files.move(path, target_path)
+    else:
+        with replacing(target) as stream:
+            copy(source, stream)
 
 
 def info(uri: str) -> Any:

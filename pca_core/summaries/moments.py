@@ -63,7 +63,7 @@ class Moments:
 
     def __add__(self, other: Moments) -> Moments:
         if order := alignment(self, other):
-            other = replace(other.select(order), columns=self.columns)
+            other = replace(other.select(np.array(order)), columns=self.columns)
         if not (self.n and other.n):
             return self if self.n else other
         share = other.counts / _nonzero(self.counts + other.counts)
@@ -74,7 +74,7 @@ class Moments:
             pairs = a.all_pairs(gappy.F is not None) + b.all_pairs(gappy.F is not None)
         return replace(a, n=a.n + b.n, e=a.e + b.e, U=np.add(a.U, b.U, out=a.U), pairs=pairs)
 
-    def select(self, index: list[int] | Vector) -> Moments:
+    def select(self, index: Vector) -> Moments:
         """The moments of some of the columns."""
         return replace(
             self,

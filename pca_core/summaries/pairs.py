@@ -55,6 +55,6 @@ class Pairs:
         F = None if self.F is None or other.F is None else self.F + other.F
         return Pairs(self.N + other.N, self.E + other.E, F)
 
-    def select(self, index: list[int] | Vector) -> Pairs:
+    def select(self, index: Vector) -> Pairs:
         grid = np.ix_(index, index)
         return Pairs(self.N[grid], self.E[grid], None if self.F is None else self.F[grid])

@@ -1,0 +1,73 @@
+"""The first and last lines of a file: all that planning reads of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pca_core.options import Reading
+from pca_core.tables.layout import open_planned
+from pca_core.tables.lines import MAX_LINE_BYTES, Coding, last_line_end, too_long
+from pca_core.tables.listing import File
+
+HEAD_BYTES = 32 << 10
+HEAD_LINES = 12  # read more, up to MORE_BYTES, to see this many lines
+MORE_BYTES = 2 << 20
+
+
+@dataclass(frozen=True)
+class Head:
+    """Each part is read on first use."""
+
+    file: File
+    reading: Reading
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes, as stored."""
+        with open_planned(self.file) as handle:
+            return handle.read(HEAD_BYTES)
+
+    @cached_property
+    def coding(self) -> Coding:
+        return Coding.of(self.file, self.start, self.reading.encoding)
+
+    @property
+    def text(self) -> bytes:
+        """The first whole lines, as UTF-8."""
+        return self._read[0]
+
+    @property
+    def whole(self) -> bool:
+        """Whether `text` is the whole file."""
+        return self._read[1]
+
+    @cached_property
+    def tail(self) -> bytes:
+        """The last whole lines that are not in `text`, if the file can be read from its end."""
+        if self.whole or not self.coding.plain:
+            return b""
+        start = max(len(self.text) - 1, self.file.size - len(self.text) // 2)
+        with open_planned(self.file) as handle:
+            return b"".join(handle.read_at(self.file.size - start, start).splitlines(keepends=True)[1:])
+
+    @cached_property
+    def _read(self) -> tuple[bytes, bool]:
+        if self.coding.plain and self.file.size <= len(self.start):
+            return self.start, True
+        data, skipped = b"", self.reading.skip_rows or 0
+        with self.coding.open(self.file) as stream:
+            while more := stream.read(len(data) or HEAD_BYTES):
+                data += more
+                text = data[: last_line_end(data)]
+                lines = text.splitlines()[skipped:]
+                rows = sum(bool(line.strip()) and not line.startswith(b"#") for line in lines)
+                if (
+                    rows >= HEAD_LINES
+                    or (len(lines) >= 3 and len(data) >= MORE_BYTES)
+                    or b"\0" in data[:1024]
+                ):
+                    return (data, True) if not stream.read(1) else (text or data, False)
+                if len(data) - len(text) >= MAX_LINE_BYTES:
+                    raise too_long(self.file)
+        return data, True

@@ -1,0 +1,130 @@
+"""The slow path for a chunk of text: drop lines that are no rows, and say what is wrong with the bad ones."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pca_core.names import Names
+from pca_core.tables import cells
+from pca_core.tables.dialect import Dialect, Record
+from pca_core.tables.lines import Chunk
+
+LAST_ROWS = 3  # where totals and averages stand
+
+
+class Flaw(NamedTuple):
+    line: int  # in the chunk, from 0
+    column: str | None
+    problem: str
+
+
+class Mended(NamedTuple):
+    data: bytes  # the good rows, as Arrow can parse them
+    lines: list[int]  # where each of them was in the chunk
+    flaws: list[Flaw]  # one for each row left out
+
+
+@dataclass(frozen=True)
+class Mender:
+    dialect: Dialect
+    names: Names
+    has_header: bool
+    width: int
+    decimal: str
+    numbers: Sequence[int]  # the cells that must be numbers
+    flags: Collection[int]  # those of them that are true or false
+    missing: Collection[str]
+
+    def is_needed(self, chunk: Chunk) -> bool:
+        """Whether Arrow would take this chunk without complaint, and get it wrong."""
+        if self.dialect.padded and b'"' in chunk.data:
+            return True
+        if not chunk.last:
+            return False
+        ending = chunk.data[-max(4096, 100 * self.width) :].splitlines(keepends=True)
+        last = list(self.dialect.records(ending))[-LAST_ROWS:]
+        return self._is_cut_short(chunk) or any(map(totals_label, last))
+
+    def has_bare_row(self, data: bytes) -> bool:
+        delimiter = re.escape(self.dialect.delimiter.encode())
+        return bool(re.search(rb'[\r\n][ "%s]+[\r\n]' % delimiter, b"\n%s\n" % data))
+
+    def mend(self, chunk: Chunk) -> Mended:
+        records = list(self.dialect.records(chunk.data.splitlines(keepends=True)))
+        at_end = self._flaws_at_end(chunk, records) if chunk.last and records else {}
+        text, lines, flaws = io.StringIO(), [], []
+        writer = csv.writer(text, delimiter=self.dialect.delimiter, quoting=csv.QUOTE_ALL)
+        for record in records:
+            flaw = at_end.get(record.line) or self._flaw(record)
+            if flaw is None:
+                row = record.raw[: len(self.names)] + [""] * (self.width - len(self.names))
+                for j in self.numbers:
+                    row[j] = record.cells[j]
+                writer.writerow(row)
+                lines.append(record.line)
+            elif not self._is_header_again(record):
+                flaws.append(flaw)
+        return Mended(text.getvalue().encode(errors="surrogateescape"), lines, flaws)
+
+    def _flaw(self, record: Record) -> Flaw | None:
+        row, count = record.cells, len(self.names)
+        if len(row) < count or any(row[count:]):
+            cause = "it may be cut short" if len(row) < count else "a cell may hold an unquoted delimiter"
+            return Flaw(record.line, None, f"the row has {len(row)} cells, not {count}; {cause}")
+        is_number = cells.NUMBERS[self.decimal].fullmatch
+        for j in self.numbers:
+            cell = row[j]
+            if cell in self.missing or (cell in _FLAGS if j in self.flags else is_number(cell)):
+                continue
+            if j in self.flags:
+                return Flaw(record.line, self.names[j], f"{cell[:40]!r} is neither true nor false")
+            problem = cells.why_not_a_number(cell, self.decimal)
+            if not any(cells.is_numeric(row[j]) for j in self.numbers) and len(self.numbers) > 1:
+                problem = (
+                    f"{cell[:40]!r} is not a number, and the row has none: it may be units, a note or a second "
+                    "header row; remove it, skip it with --max-bad-rows, or pass --skip-rows to start there"
+                )
+            return Flaw(record.line, self.names[j], problem)
+        return None
+
+    def _flaws_at_end(self, chunk: Chunk, records: list[Record]) -> dict[int, Flaw]:
+        """A totals row, unless its label is a value that rows above have too; and a last line cut short."""
+        flaws = {}
+        for record in records[-LAST_ROWS:]:
+            label = totals_label(record)
+            if label and sum(label in other.cells for other in records) == 1:
+                problem = (
+                    f"{label!r} marks a totals row, which is not data; remove it, or pass --max-bad-rows"
+                )
+                flaws[record.line] = Flaw(record.line, None, problem)
+        if self._is_cut_short(chunk):
+            problem = (
+                "the file stops at a delimiter, so it may be cut short; if the cell is empty, end the line"
+            )
+            flaws[records[-1].line] = Flaw(records[-1].line, self.names[-1], problem)
+        return flaws
+
+    def _is_cut_short(self, chunk: Chunk) -> bool:
+        delimiter = self.dialect.delimiter.encode()
+        if delimiter == b" " or not chunk.data.endswith(delimiter) or self.width - 1 not in self.numbers:
+            return False
+        return bool(chunk.data.splitlines()[-1].strip(delimiter + b' "'))
+
+    def _is_header_again(self, record: Record) -> bool:
+        """Files that were joined with `cat` repeat their header."""
+        return self.has_header and all(
+            j < len(record.cells) and record.cells[j].lstrip("\ufeff") == self.names[j] for j in self.numbers
+        )
+
+
+_FLAGS = cells.BOOLEANS | {"0", "1"}
+
+
+def totals_label(record: Record) -> str | None:
+    label = next(filter(None, record.cells))
+    return label if cells.is_totals_label(label) else None
