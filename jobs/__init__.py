@@ -1,0 +1,19 @@
+"""PCA of files, on this machine or a cluster: `fit`, `transform`, `reconstruct`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jobs.driver import fit, reconstruct, sample, summarize, transform
+
+__all__ = ["fit", "reconstruct", "sample", "summarize", "transform"]
+
+
+def __getattr__(name: str) -> Any:
+    """Tasks import this package too, and must not pay for the launcher."""
+    if name not in __all__:
+        raise AttributeError(f"module 'jobs' has no attribute {name!r}")
+    from jobs import driver
+
+    return getattr(driver, name)

@@ -1,0 +1,73 @@
+"""Option groups as command-line options. Only those that the user gave become keywords."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, NoReturn
+
+from pca_core.errors import InputError
+from pca_core.options import Group, flag
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str | None) -> None:
+        super().__init__(prog, description=description, allow_abbrev=False)
+        self._keywords: list[str] = []
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # so that `--na-values -1,-9` is a value
+        self.add_argument("-v", "--verbose", action="store_true", help="show the cluster's own messages")
+        self.add_argument("-q", "--quiet", action="store_true", help="show only warnings on stderr")
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+    def add_inputs(self, count: str = "+") -> None:
+        self.add_argument(
+            "inputs", nargs=count, metavar="INPUT", help="file, folder, glob, hdfs:// or s3:// URI"
+        )
+
+    def add_model(self) -> None:
+        self.add_argument("model", metavar="MODEL", help="a model file")
+
+    def add_output(self, metavar: str, help: str) -> None:
+        self.add_argument("-o", "--output", required=True, metavar=metavar, help=help)
+
+    def add_options(self, *groups: type[Group], only: Sequence[str] = ()) -> None:
+        for group in groups:
+            section = self.add_argument_group(group.__doc__)
+            for spec in fields(group):
+                details = dict(spec.metadata["argparse"])
+                if details.pop("python_only", False) or (only and spec.name not in only):
+                    continue
+                if details.get("type") is bool:
+                    del details["type"]
+                    details["action"] = argparse.BooleanOptionalAction
+                elif spec.default == ():
+                    details |= {"action": "extend", "type": lambda text: text.split(",")}
+                flags = [*details.pop("flags", ()), flag(spec.name)]
+                section.add_argument(*flags, default=argparse.SUPPRESS, **details)
+                self._keywords.append(spec.name)
+
+    def parse(self, argv: Sequence[str]) -> argparse.Namespace:
+        """The arguments, with `keywords` for the Python verb. mrjob is imported only for an option of its own."""
+        launches = "runner" in self._keywords
+        arguments, unknown = self.parse_known_intermixed_args(argv)
+        keywords: dict[str, Any] = (
+            {"progress": sys.stderr.isatty() and not arguments.quiet} if launches else {}
+        )
+        if unknown and launches:
+            from jobs.runners.mrjob_fixes import add_runner_arguments
+
+            names = add_runner_arguments(self)
+            arguments, unknown = self.parse_known_intermixed_args(argv)
+            keywords["runner_options"] = {
+                n: v for n in names if (v := getattr(arguments, n, None)) is not None
+            }
+        if unknown:
+            self.error(f"unknown argument {unknown[0]}")
+        given = vars(arguments)
+        arguments.keywords = keywords | {name: given[name] for name in self._keywords if name in given}
+        return arguments

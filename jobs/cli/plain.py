@@ -1,0 +1,46 @@
+"""The usual mrjob launch, `python -m jobs.mr_summarize -r hadoop INPUT > summary`, which hands over to here."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+
+import jobs
+from jobs import output
+from jobs.cli import main, transform
+from jobs.cli.arguments import Parser
+from jobs.launch import Launch
+from pca_core import storage
+from pca_core.options import Options, Reading
+from pca_core.summaries import codec
+
+
+def configure_summarize(parser: Parser) -> None:
+    parser.add_inputs("*")
+    parser.add_argument("-o", "--output-dir", help="a new folder for the summary (default: standard output)")
+    parser.add_options(*Options.GROUPS, Reading, Launch)
+
+
+def summarize(arguments: Namespace) -> None:
+    if arguments.output_dir:
+        output.require_new_folder(storage.resolve(arguments.output_dir))
+    digest = jobs.summarize(arguments.inputs or ["-"], **arguments.keywords)
+    lines = b"".join(tile + b"\n" for tile in codec.tiles(codec.encode(digest)))
+    if arguments.output_dir:
+        storage.write(f"{storage.resolve(arguments.output_dir)}/part-00000", lines)
+    else:
+        sys.stdout.buffer.write(lines)
+
+
+def configure_transform(parser: Parser) -> None:
+    parser.add_inputs()
+    parser.add_argument("--model", required=True, metavar="MODEL")
+    parser.add_argument("-o", "--output-dir", dest="output", required=True, metavar="OUT", help=transform.OUT)
+    transform.add_options(parser)
+
+
+JOBS = {"summarize": (configure_summarize, summarize), "transform": (configure_transform, transform.run)}
+
+if __name__ == "__main__":
+    _, job, *argv = sys.argv
+    sys.exit(main.execute(f"python -m jobs.mr_{job}", None, *JOBS[job], argv))

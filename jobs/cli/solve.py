@@ -1,0 +1,30 @@
+"""Add summaries or models, and solve without the data. Options not given are the first source's."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+import pca_core
+from jobs import output
+from jobs.cli import text
+from jobs.cli.arguments import Parser
+from pca_core import storage
+from pca_core.options import Analysis
+from pca_core.tables.listing import list_files
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument(
+        "sources", nargs="+", metavar="SOURCE", help="a model or summary, or a folder or glob"
+    )
+    parser.add_output("MODEL", "the model file to write")
+    parser.add_options(Analysis)
+
+
+def run(arguments: Namespace) -> None:
+    sources = list_files(arguments.sources)
+    output.require_safe(storage.resolve(arguments.output), sources)
+    output.require_place_for_model(arguments.output)
+    model = pca_core.solve(*(source.uri for source in sources), **arguments.keywords)
+    model.save(arguments.output)
+    print(text.overview(model))

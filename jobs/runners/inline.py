@@ -1,0 +1,47 @@
+"""Tasks as threads of this process. mrjob's inline runner is serial, and first copies all input by line."""
+
+from __future__ import annotations
+
+from concurrent.futures import CancelledError
+from threading import Event
+
+from jobs.launch import Launch
+from jobs.progress import Progress
+from jobs.runners import sizing
+from jobs.work import Outcome, Work
+from pca_core import parallel, storage
+from pca_core.tables.plan import Plan
+
+
+class InlineRunner:
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+
+    def run(self, plan: Plan, work: Work, progress: Progress) -> Outcome:
+        cores = self._launch.num_cores or parallel.cores()
+        tasks = plan.tasks(self._launch.split_size or sizing.inline_split(plan, cores))
+        workers = sizing.inline_workers(plan, work, cores)
+        in_full_waves = len(tasks) - len(tasks) % workers
+        over = Event()
+
+        def report(rows: int, size: int) -> None:
+            if over.is_set():
+                raise CancelledError
+            progress.read(rows, size)
+
+        def mapper(number: int) -> Outcome:
+            """Cores that no task of the same wave would use go to this one's batches."""
+            wave = workers if number < in_full_waves else len(tasks) - in_full_waves
+            return work.map(tasks[number], -(-cores // wave), report)
+
+        with parallel.one_blas_thread():
+            return sum(
+                parallel.ordered_map(mapper, range(len(tasks)), min(workers, len(tasks)) or 1, over),
+                Outcome(),
+            )
+
+    def staging(self, out: str) -> str:
+        return storage.beside(out)
+
+    def close(self) -> None:
+        pass
