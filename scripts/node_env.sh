@@ -31,7 +31,7 @@ cp -RL "$stdlib/lib-dynload" "$lib"
 tar -C "$stdlib" -ch --exclude={__pycache__,'*-packages','config-*',lib-dynload,sitecustomize.py} \
   --exclude={test,tests,ensurepip,idlelib,lib2to3,pydoc_data,tkinter,turtledemo} . | tar -C "$env/stdlib" -x
 "$python" -m pip install --quiet --no-compile --no-warn-conflicts --root-user-action ignore --target "$lib" \
-  numpy scipy pyarrow hdfs-native fsspec threadpoolctl mrjob==0.7.4 \
+  numpy scipy pyarrow hdfs-native threadpoolctl mrjob==0.7.4 \
   'standard-distutils; python_version >= "3.12"' 'standard-pipes; python_version >= "3.13"' "$@"
 
 # YARN's time to unpack grows with the number of files. Drop what no task uses, keep bytecode
@@ -63,6 +63,6 @@ chmod +x "$env/bin/python"
 chmod -R a+rX "$env"
 
 env -i "$env/bin/python" -I -W ignore -c \
-  'import fsspec, hdfs_native, mrjob.job, pyarrow.csv, pyarrow.parquet, scipy.linalg, threadpoolctl'
+  'import hdfs_native, mrjob.job, pyarrow.csv, pyarrow.parquet, scipy.linalg, threadpoolctl'
 tar -C "$env" --owner=0 --group=0 -czf "$out.part" .
 mv "$out.part" "$out"
