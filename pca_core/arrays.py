@@ -12,6 +12,10 @@ Matrix: TypeAlias = NDArray[Any]
 Rows: TypeAlias = Any  # a Matrix or a scipy.sparse.csr_array, one row for each sample
 
 EPSILON = float(np.finfo(np.float64).eps)
+DENSE_SHARE = (
+    0.25  # with this share of the cells non-zero, dense rows take little more room, and far less time
+)
+MAX_DENSE_CELLS = 1 << 27  # sparse rows are never made dense past this: 1 GB
 
 
 def is_sparse(X: Rows) -> bool:
@@ -21,3 +25,23 @@ def is_sparse(X: Rows) -> bool:
 
 def dense(X: Rows) -> Matrix:
     return X.toarray() if is_sparse(X) else X
+
+
+def from_csr(values: Vector, indices: Vector, starts: Vector, width: int) -> Rows:
+    """Rows from their non-zero cells, as whichever of dense and sparse is cheaper to work with."""
+    from scipy.sparse import csr_array
+
+    shape = len(starts) - 1, width
+    X = csr_array((values, indices.astype(np.int32, copy=False), starts.astype(np.int32)), shape)
+    return X.toarray() if len(values) >= DENSE_SHARE * shape[0] * width else X
+
+
+def side_by_side(parts: list[Rows]) -> Rows:
+    """Columns of the same rows, joined. They are sparse if any part is."""
+    if len(parts) == 1:
+        return parts[0]
+    if not any(map(is_sparse, parts)):
+        return np.hstack(parts)
+    from scipy import sparse
+
+    return sparse.csr_array(sparse.hstack([sparse.csr_array(part) for part in parts], format="csr"))

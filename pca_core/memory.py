@@ -79,7 +79,8 @@ class MemorySource:
         for table in self._tables:
             if frames.is_frame(table):
                 table = frames.as_arrow(table)
-                blocks = (self._rows(table.slice(i, size)) for i in range(0, len(table), size))
+                step = size * len(self._inputs) // _cells_per_row(self._rows(table.slice(0, size)))
+                blocks = (self._rows(table.slice(i, step)) for i in range(0, len(table), step))
             else:
                 X = self._rows(table)
                 step = size * len(self._inputs) // _cells_per_row(X)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca_core.arrays import Matrix, Rows, Vector, dense, is_sparse
+from pca_core.arrays import MAX_DENSE_CELLS, Matrix, Rows, Vector, dense, is_sparse
 from pca_core.errors import CellError
 from pca_core.names import Names
 from pca_core.options import Intake
@@ -69,6 +69,8 @@ class Block:
 
 def check(X: Rows, columns: Names, intake: Intake) -> Block:
     """Mark the gaps of some rows, and refuse cells that no analysis can take."""
+    if is_sparse(X) and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS:
+        _require_plain(X, columns, intake)
     values = X.data if is_sparse(X) else X
     for sentinel in _numbers(intake.na_values):
         if (values == sentinel).any():
@@ -89,6 +91,15 @@ def check(X: Rows, columns: Names, intake: Intake) -> Block:
         row, j = np.argwhere(gaps)[0]
         raise CellError(int(row), columns[j], "the value is missing, and --missing is 'error'")
     return Block(X, gaps)
+
+
+def _require_plain(X: Rows, columns: Names, intake: Intake) -> None:
+    """Gaps are marked in dense rows, and these would not fit."""
+    odd = ~(np.abs(X.data) <= LARGEST) | np.isin(X.data, _numbers(intake.na_values))
+    if odd.any():
+        i = odd.argmax()
+        problem = f"{X.data[i]} is missing or too large, and rows this wide and sparse cannot hold gaps"
+        raise CellError(int(np.searchsorted(X.indptr, i, "right")) - 1, columns[X.indices[i]], problem)
 
 
 def admit(X: Rows, weights: Vector | None, columns: Names, intake: Intake, key: str) -> tuple[Block, Census]:
