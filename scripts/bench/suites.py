@@ -32,6 +32,7 @@ from scripts.bench.programs import (
     SKLEARN,
     SPARK,
     WEKA,
+    Program,
     mrpca,
     on_cluster,
     peer,
@@ -48,6 +49,7 @@ SHOP = TINY.but(n=2_000_000)
 
 FIT_20 = programs.fit("--components 20 --no-scale", tolerance=0.01)
 ARPACK = peer("exact", "truncated_pca", "{data} arpack")
+CURRENT = answers.model("state/current.npz")
 FLAT = MEMORY_RATIO <= 1.15
 
 
@@ -120,7 +122,7 @@ def scaling() -> Cases:
 
 @suite
 def shapes() -> Cases:
-    """Other shapes, types and layouts, of about 20 million cells each."""
+    """Other shapes, types and layouts, that the defaults were not tuned on."""
     base = BROAD.but(n=400_000, p=50)
     for data in (
         base.but(n=4_000_000, p=5),
@@ -141,37 +143,34 @@ def shapes() -> Cases:
 @suite
 def interfaces() -> Cases:
     """Each command, from the shell and from Python, on each local runner."""
-    fitted = {"answer": answers.model()}
-    read = "import pca_core, pyarrow.csv; table = pyarrow.csv.read_csv(data); "
-    load = "model = pca_core.load('../model.npz'); "
-    on_runners = [
-        program
-        for r in ("inline", "local")
-        for program in (
-            programs.fit(f"-r {r}", f"mrpca fit, {r}"),
-            python(
-                f"jobs.fit, {r}", f"import jobs; jobs.fit([data], runner='{r}').save('model.npz')", **fitted
-            ),
-            mrpca(f"transform ../model.npz {{data}} -o scores.csv -r {r}", f"mrpca transform, {r}"),
-            mrpca(f"reconstruct ../model.npz {{data}} -o rows.csv -r {r}", f"mrpca reconstruct, {r}"),
-            mrpca(
-                f"update state {{data}} -r {r}",
-                f"mrpca update, {r}",
-                answer=answers.model("state/current.npz"),
-            ),
-        )
-    ]
-    others = [
-        python("pca_core.fit", read + "pca_core.fit(table).save('model.npz')", **fitted),
-        python("model.transform", read + load + "model.transform(table)"),
-        python("model.inverse_transform", read + load + "model.inverse_transform(model.transform(table))"),
-        mrpca("solve ../model.npz -o model.npz", **fitted),
+    on_rows = [*_on_runner("inline"), *_on_runner("local"), *_in_memory(), SKLEARN]
+    on_model = [
+        mrpca("solve ../model.npz -o model.npz", answer=FIT.answer),
         mrpca("show ../model.npz"),
         mrpca("report ../model.npz -o report.html"),
         mrpca("select ../model.npz --count 4"),
     ]
-    yield Case(TINY, [*on_runners, *others, SKLEARN], setup=(FIT.command,))
-    yield Case(SHOP, [*on_runners, *others[:3], SKLEARN], setup=(FIT.command,))
+    yield Case(TINY, on_rows + on_model, setup=(FIT.command,))
+    yield Case(SHOP, on_rows, setup=(FIT.command,))
+
+
+def _on_runner(r: str) -> Iterator[Program]:
+    yield programs.fit(f"-r {r}", f"mrpca fit, {r}")
+    code = f"import jobs; jobs.fit(data, runner='{r}').save('model.npz')"
+    yield python(f"jobs.fit, {r}", code, answer=FIT.answer)
+    for verb in "transform", "reconstruct":
+        yield mrpca(f"{verb} ../model.npz {{data}} -o out.csv -r {r}", f"mrpca {verb}, {r}")
+        code = f"import jobs; jobs.{verb}('../model.npz', data, 'out.csv', runner='{r}')"
+        yield python(f"jobs.{verb}, {r}", code)
+    yield mrpca(f"update state {{data}} -r {r}", f"mrpca update, {r}", answer=CURRENT)
+
+
+def _in_memory() -> Iterator[Program]:
+    read = "import pca_core, pyarrow.csv; table = pyarrow.csv.read_csv(data)"
+    score = f"{read}; model = pca_core.load('../model.npz'); scores = model.transform(table)"
+    yield python("pca_core.fit", f"{read}; pca_core.fit(table).save('model.npz')", answer=FIT.answer)
+    yield python("model.transform", score)
+    yield python("model.transform and back", f"{score}; model.inverse_transform(scores)")
 
 
 @suite
@@ -226,7 +225,7 @@ def update() -> Cases:
         "cp -a yesterday today",
         "mrpca update today days",
     )
-    nightly = mrpca("update state ../days", answer=answers.model("state/current.npz"))
+    nightly = mrpca("update state ../days", answer=CURRENT)
     yield Case(
         Data(datasets.paper, 365 * 5000, 200, DAILY),
         [
@@ -252,7 +251,7 @@ def analyst() -> Cases:
 @suite
 def hadoop() -> Cases:
     """Against a line-by-line mrjob PCA, if the single-node cluster is running. Memory is the launcher's."""
-    uri, env = "hdfs:///tmp/mrpca-bench.csv", "{root}/build/bench/env.tar.gz"
+    uri, env = "hdfs:///tmp/mrpca-bench.csv", "{root}/build/node-env.tar.gz"
     job = f"{uri} -r hadoop --archives {env}#env --python-bin env/bin/python"
     ours = mrpca(f"fit {job} -o model.npz -v", answer=answers.model())
     theirs = peer("mrjob, line by line", "mrjob_pca", f"{job} --no-bootstrap-mrjob", needs="mrjob")
@@ -260,7 +259,7 @@ def hadoop() -> Cases:
         BROAD.but(n=1_400_000),
         [on_cluster(ours).where(SHUFFLE <= 0.01), on_cluster(theirs).where(TIME_RATIO >= 2, MAP_RATIO >= 3)],
         setup=(
-            f"""sh -c 'test -f "$1" || "$2" "$1"' - {env} {{root}}/scripts/node_env.sh""",
+            "make -C {root} node-env",
             f"{ON_CLUSTER} hadoop fs -put -f {{data}} {uri}",
         ),
         teardown=(f"{ON_CLUSTER} hadoop fs -rm -f -skipTrash {uri}",),
