@@ -38,6 +38,9 @@ class Adequacy:
     kmo_by_column: dict[str, float]  # without the columns that correlate with no other, for which it is 0 / 0
     bartlett: Bartlett
 
+    def __str__(self) -> str:
+        return f"Kaiser-Meyer-Olkin (KMO): {self.kmo:.4f}, {self.grade}"
+
     @property
     def grade(self) -> str:
         return next((word for word, least in GRADES.items() if self.kmo >= least), "unacceptable")

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pca_core import arrays
+from pca_core import arrays, outliers
 from pca_core.arrays import Matrix, Rows
 from pca_core.errors import InputError
 from pca_core.names import Names, numbered, positions
@@ -100,7 +100,7 @@ def like(data: Any, values: Matrix, names: Sequence[str]) -> Any:
 
 
 def to_table(values: Matrix, names: Sequence[str]) -> Any:
-    """A matrix as an Arrow table, with nulls for NaNs. The column `outlier` after `Q` is the flag."""
+    """A matrix as an Arrow table, with nulls for NaNs. The `outlier` after `T2` and `Q` is a flag."""
     import pyarrow as pa
 
     columns = []
@@ -108,7 +108,7 @@ def to_table(values: Matrix, names: Sequence[str]) -> Any:
         gaps = np.isnan(column)
         valid = pa.py_buffer(np.packbits(~gaps, bitorder="little")) if gaps.any() else None
         columns.append(pa.Array.from_buffers(pa.float64(), len(column), [valid, pa.py_buffer(column)]))
-    if tuple(names[-2:]) == ("Q", "outlier"):
+    if tuple(names[-3:]) == outliers.COLUMNS:
         columns[-1] = columns[-1].cast(pa.bool_())
     return pa.Table.from_arrays(columns, names=list(names))
 

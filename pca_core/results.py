@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pca_core import diagnostics, loadings
+from pca_core import diagnostics, frames, loadings
 from pca_core.arrays import Matrix, Vector
 from pca_core.errors import InputError
 from pca_core.model import Model
@@ -22,6 +22,12 @@ class Table:
     rows: Names
     columns: Names
     values: Matrix  # NaN where there is no value
+
+    def to_arrow(self) -> Any:
+        import pyarrow as pa
+
+        corner = "" if self.corner in self.columns else self.corner
+        return frames.to_table(self.values, self.columns).add_column(0, corner, pa.array(self.rows))
 
     def take(self, rows: Vector, columns: int | None = None) -> Table:
         """Some rows of the first columns."""

@@ -17,6 +17,8 @@ COMMANDS = {
     "show": "print a model",
     "transform": "write the scores of rows",
     "reconstruct": "write rows in their original units, from rows or scores",
+    "report": "write an HTML report of a model",
+    "select": "keep K of the original columns",
 }
 
 BAD_INPUT, JOB_FAILED, INTERRUPTED = 2, 1, 130

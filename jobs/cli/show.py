@@ -1,21 +1,30 @@
-"""Print a model."""
+"""Print a model: its variance, loadings, communalities, KMO and Bartlett's test."""
 
 from __future__ import annotations
 
 import json
+import sys
 from argparse import Namespace
 
 import pca_core
 from jobs.cli import text
 from jobs.cli.arguments import Parser
 from pca_core import results
+from pca_core.tables import writers
 
 
 def configure(parser: Parser) -> None:
     parser.add_model()
-    parser.add_argument("--json", action="store_true", help="everything, for programs")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="everything, for programs")
+    form.add_argument(
+        "--csv", choices=results.TABLES, metavar="TABLE", help=f"one whole table: {', '.join(results.TABLES)}"
+    )
 
 
 def run(arguments: Namespace) -> None:
     model = pca_core.load(arguments.model)
-    print(json.dumps(results.describe(model)) if arguments.json else text.overview(model))
+    if arguments.csv:
+        sys.stdout.buffer.write(writers.to_csv(results.TABLES[arguments.csv](model).to_arrow()))
+    else:
+        print(json.dumps(results.describe(model), allow_nan=False) if arguments.json else text.details(model))

@@ -1,17 +1,149 @@
-"""A model as text for a terminal."""
+"""Results as text for a terminal. Long lists are cut short; `show --csv` and `--json` have them whole."""
 
 from __future__ import annotations
 
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from pca_core import diagnostics, labels, results
+from pca_core.errors import InputError
 from pca_core.model import Model
+from pca_core.results import Table
+from pca_core.selection import Selection
+
+WIDTH, NAME_CELLS = 100, 32
+ROWS, COMPONENTS, NAMES = 30, 8, 12  # the most that a table or a list shows
 
 
 def overview(model: Model) -> str:
     """What `fit` prints: the variance table, the columns used and skipped, and the gaps."""
-    shares = model.explained_variance_ratio
-    lines = [f"{model.n_samples:,} rows; {model.method}", "component  eigenvalue   share  cumulative"]
-    for i in range(min(model.n_components + 2, len(shares))):
-        lines.append(
-            f"PC{i + 1:<7}  {model.eigenvalues[i]:10.5g}  {shares[i]:6.1%}  {shares[: i + 1].sum():10.1%}"
-        )
-    lines += [f"Used: {model.columns[:20]}", f"Skipped: {model.skipped_columns}", f"Missing: {model.missing}"]
-    return "\n".join([*lines, *model.notes])
+    return _paragraphs([_heading(model), _variance(model), _intake(model), *map(_note, model.notes)])
+
+
+def details(model: Model) -> str:
+    """What `show` prints: the overview, then loadings, communalities, KMO and Bartlett's test."""
+    if model.method["mode"] == "kernel":
+        return overview(model)
+    try:
+        adequacy = diagnostics.adequacy(model)
+        kmo, verdict = adequacy.kmo_by_column, f"{adequacy}\nBartlett's test: {adequacy.bartlett}"
+    except InputError as error:
+        kmo, verdict = {}, _wrapped(f"{error}.")
+    return _paragraphs([overview(model), _loadings(model, kmo), _between_components(model), verdict])
+
+
+def selection(chosen: Selection) -> str:
+    measure = "variance explained" if chosen.target is None else f"R2 of {_name(chosen.target)}"
+    steps = zip(chosen.columns, np.diff([0, *chosen.explained]), chosen.explained, strict=True)
+    rows = [[labels.printable(name), f"{gain:.2%}", f"{total:.2%}"] for name, gain, total in steps]
+    return _aligned([["column", "adds", measure], *rows])
+
+
+def _heading(model: Model) -> str:
+    k, share = model.n_components, model.explained_variance_ratio[: model.n_components].sum()
+    size = f"{_counted(model.n_samples, 'row')}, {_counted(len(model.columns), 'column')}"
+    weighted = " (rows are counted by weight)" if model.digest.intake.weights else ""
+    kept = f"{_counted(k, 'component')} {'keeps' if k == 1 else 'keep'} {share:.1%} of the variance"
+    caveat = " (an overestimate)" if model.method.get("overestimates") else ""
+    return f"{_wrapped(results.method(model))}\n{size}{weighted}: {kept}{caveat}"
+
+
+def _variance(model: Model) -> str:
+    table, k = results.variance(model), model.n_components
+    rows = [[table.corner, *table.columns, *["rotated"] * bool(model.rotation), ""]]
+    for i, (eigenvalue, share, reached) in enumerate(table.values[: k + 3]):
+        if i == ROWS - 10 and k > ROWS:
+            rows.append(["..."])
+        elif i < ROWS - 10 or i >= k - 3 or k <= ROWS:
+            rows.append([table.rows[i], f"{eigenvalue:#.5g}".rstrip("."), f"{share:.1%}", f"{reached:.1%}"])
+            if model.rotation:
+                rows[-1].append(f"{model.rotation.variances[i] / model.total_variance:.1%}" if i < k else "")
+            rows[-1].append("kept" if i < k else "")
+    return _aligned(rows)
+
+
+def _intake(model: Model) -> str:
+    census, policy = model.digest.census, model.digest.intake.missing
+    skipped, missing = model.skipped_columns, model.missing
+    lines = [_listing("Used", model.columns)]
+    if skipped:
+        lines.append(_listing("Skipped", list(skipped), lambda name: f" ({labels.printable(skipped[name])})"))
+    if missing:
+        worst = sorted(missing, key=missing.__getitem__, reverse=True)
+        lines.append(_listing(f"Missing cells (--missing {policy})", worst, lambda n: f" ({missing[n]:,})"))
+    if census.dropped:
+        lines.append(f"Dropped: {_counted(census.dropped, 'row')} with a gap, of {census.rows:,}")
+    if census.bad_rows:
+        lines.append(f"Malformed and skipped: {_counted(census.bad_rows, 'row')}")
+    return "\n".join(lines)
+
+
+def _loadings(model: Model, kmo: dict[str, float]) -> str:
+    extras = {"KMO": kmo} if kmo else {}
+    if model.method.get("overestimates"):
+        title, whole = "Components (unit length)", results.TABLES["components"](model)
+    else:
+        title, whole = "Loadings", results.TABLES["loadings"](model)
+        extras = {"communality": dict(zip(model.columns, model.communalities, strict=True))} | extras
+    part = whole.leading(ROWS, COMPONENTS)
+    if part.values.shape != whole.values.shape:
+        title += f": {len(part.rows)} leading columns of {len(whole.rows):,}, on {len(part.columns)} of "
+        title += f"{_counted(len(whole.columns), 'component')} (--csv gives all)"
+    beside = [[values.get(name, np.nan) for values in extras.values()] for name in part.rows]
+    return _decimals(
+        title, Table("column", part.rows, (*part.columns, *extras), np.hstack([part.values, beside]))
+    )
+
+
+def _between_components(model: Model) -> str:
+    if not model.rotation or model.digest.analysis.rotate != "promax":
+        return ""
+    correlations = model.rotation.correlations[:COMPONENTS, :COMPONENTS]
+    names = results.variance(model).rows[: len(correlations)]
+    return _decimals("Correlations between the components", Table("", names, names, correlations))
+
+
+def _decimals(title: str, table: Table) -> str:
+    rows = [
+        [_name(name), *("" if np.isnan(x) else f"{round(x, 3) + 0:.3f}" for x in values)]
+        for name, values in zip(table.rows, table.values, strict=True)
+    ]
+    return f"{title}\n{_aligned([[table.corner, *table.columns], *rows])}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    """The first cell of each row goes left, and the others right. The first row is the longest."""
+    widths = [max(labels.cells(row[j]) for row in rows if j < len(row)) for j in range(len(rows[0]))]
+
+    def line(row: Sequence[str]) -> str:
+        gaps = [" " * (width - labels.cells(cell)) for cell, width in zip(row, widths, strict=False)]
+        return "  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]).rstrip()
+
+    return "\n".join(map(line, rows))
+
+
+def _listing(title: str, names: Sequence[str], remark: Callable[[str], str] = lambda name: "") -> str:
+    rest = f" and {len(names) - NAMES:,} more" if len(names) > NAMES else ""
+    return _wrapped(f"{title}: {', '.join(_name(name) + remark(name) for name in names[:NAMES])}{rest}")
+
+
+def _name(name: str) -> str:
+    return labels.shortened(name, NAME_CELLS) or '""'
+
+
+def _note(note: str) -> str:
+    return _wrapped(f"Note: {note}")
+
+
+def _counted(count: float, noun: str) -> str:
+    return f"{count:,.15g} {noun}{'' if count == 1 else 's'}"
+
+
+def _wrapped(line: str) -> str:
+    return textwrap.fill(line, WIDTH, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
+
+
+def _paragraphs(parts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -7,11 +7,9 @@ measuring text, which would be slow as well as wrong.
 from __future__ import annotations
 
 import io
-import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
-from itertools import accumulate
 from typing import Any, ParamSpec
 
 import matplotlib.style
@@ -23,6 +21,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from pca_core.arrays import Matrix, Vector
+from pca_core.labels import shortened
 
 P = ParamSpec("P")
 
@@ -82,18 +81,7 @@ def arrows(ax: Axes, tips: Matrix, names: Sequence[str], leftward: Vector) -> No
         for i, y in zip(members, _spread(heights[members]), strict=True):
             foot = (ax.transAxes + ax.transData.inverted()).transform((x, y))
             ax.plot(*np.array([tips[i], foot]).T, color=GREY, lw=0.6, ls=":", clip_on=False)
-            ax.text(foot[0], foot[1], shortened(names[i]), ha=align, va="center", size=11)
-
-
-def shortened(name: str) -> str:
-    """A name that fits a margin. Its end stays, since that is where numbered columns differ."""
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
-    cells = [1 + (unicodedata.east_asian_width(letter) in "WF") for letter in name]
-    if sum(cells) <= LABEL_CELLS:
-        return name
-    head = sum(used <= LABEL_CELLS - 7 for used in accumulate(cells))
-    tail = sum(used <= 6 for used in accumulate(reversed(cells)))
-    return f"{name[:head]}…{name[-tail:]}"
+            ax.text(foot[0], foot[1], shortened(names[i], LABEL_CELLS), ha=align, va="center", size=11)
 
 
 def _spread(heights: Vector) -> Vector:

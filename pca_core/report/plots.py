@@ -11,7 +11,8 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pca_core.arrays import Matrix, Vector
-from pca_core.report.canvas import BLUE, DIVERGING, GREY, PALE, RED, WIDTH, arrows, axes, shortened, svg
+from pca_core.labels import shortened
+from pca_core.report.canvas import BLUE, DIVERGING, GREY, LABEL_CELLS, PALE, RED, WIDTH, arrows, axes, svg
 from pca_core.results import Table
 
 MARKED_POINTS = 60  # a longer curve is only a line
@@ -90,7 +91,7 @@ def strip(loadings: Table, limit: float) -> Axes:
     ax = axes(1.1 + 0.25 * k, 2 * WIDTH, right=0.9)
     ax.imshow(cells.T, DIVERGING, vmin=-limit, vmax=limit, aspect="auto", interpolation="none")
     ticks = np.linspace(0, len(groups) - 1, 7).astype(int)
-    ax.set_xticks(ticks, [shortened(loadings.rows[starts[i]]) for i in ticks])
+    ax.set_xticks(ticks, [shortened(loadings.rows[starts[i]], LABEL_CELLS) for i in ticks])
     ax.set_yticks(range(k), loadings.columns)
     return ax
 

@@ -1,8 +1,5 @@
 import html
-import os
 import re
-import shutil
-import subprocess
 import sys
 
 import matplotlib
@@ -13,6 +10,7 @@ import pytest
 import pca_core
 from pca_core import InputError, report
 from pca_core.report import canvas
+from scripts import browser
 from tests.reference import S, correlated
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -20,11 +18,6 @@ pytestmark = pytest.mark.filterwarnings("error")
 NAMES = ["<script>alert(1)</script>", "$x^$", "매출액", "销售额", '"><img src=x>']
 FRAME = pd.DataFrame(correlated(80, 5), columns=NAMES).assign(**{"<b>note</b>": "text"})
 FRAME.iloc[3, 1] = np.nan
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --enable-logging=stderr --dump-dom"
-)
 
 
 def text_of(page):
@@ -33,16 +26,11 @@ def text_of(page):
 
 def browse(path):
     """The document as Chromium built it, and what it wrote to its console."""
-    flags = [*OFFLINE.split(), f"--user-data-dir={path}.profile", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")
-    done = subprocess.run(
-        [CHROMIUM, *flags, path.as_uri()], capture_output=True, encoding="utf-8", timeout=120, check=True
-    )
+    done = browser.visit(path, "--dump-dom", "--enable-logging=stderr")
     return done.stdout, [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
+@pytest.mark.skipif(not browser.CHROMIUM, reason="needs chromium on PATH")
 def test_in_a_browser_names_are_text_and_the_console_is_quiet(tmp_path):
     frame = FRAME.join(pd.DataFrame(np.random.default_rng(0).normal(size=(80, 25))) / 1000)
     report.write(pca_core.fit(frame, components=5, scale=False), tmp_path / "r.html", frame, NAMES[0])
@@ -107,12 +95,10 @@ def test_many_rows_are_sampled():
     assert "2,000 sampled rows" in report.html(pca_core.fit(X), X)
 
 
-def test_labels_keep_apart_and_keep_their_ends():
+def test_labels_keep_apart():
     heights = canvas._spread(np.array([0.0, 0.01, 0.5, 0.99, 0.99, 1.0]))
     assert np.diff(heights).min() >= canvas.LABEL_GAP - 1e-12
     assert 0 <= heights[0] < heights[-1] <= 1
-    assert canvas.shortened("a_very_long_sensor_name_0417") == "a_very_long…e_0417"
-    assert canvas.shortened("一二三四五六七八九十百") == "一二三四五…九十百"
 
 
 def test_a_missing_library_is_named(monkeypatch):

@@ -1,0 +1,28 @@
+"""Keep K of the original columns, chosen from a regular model's matrix, without the data."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+
+import pca_core
+from jobs.cli import text
+from jobs.cli.arguments import Parser
+from pca_core import selection
+
+
+def configure(parser: Parser) -> None:
+    parser.add_model()
+    parser.add_argument("--count", type=int, required=True, metavar="K", help="how many columns to keep")
+    parser.add_argument(
+        "--method", choices=selection.SEARCHES, default="forward", help="the search (default: forward)"
+    )
+    parser.add_argument("--target", metavar="COL", help="explain this column (default: all of them)")
+    parser.add_argument("--json", action="store_true", help="for programs")
+
+
+def run(arguments: Namespace) -> None:
+    model = pca_core.load(arguments.model)
+    chosen = selection.select(model, arguments.count, arguments.method, arguments.target)
+    print(json.dumps(asdict(chosen)) if arguments.json else text.selection(chosen))
