@@ -17,6 +17,7 @@ COMMANDS = {
     "show": "print a model",
     "transform": "write the scores of rows",
     "reconstruct": "write rows in their original units, from rows or scores",
+    "update": "for cron: keep a model up to date, reading only what changed",
     "report": "write an HTML report of a model",
     "select": "keep K of the original columns",
 }

@@ -1,0 +1,51 @@
+"""How far a model has moved from the one before it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pca_core.model import Model
+from pca_core.names import find
+
+MOVERS = 5
+
+
+@dataclass(frozen=True)
+class Drift:
+    angle: float  # degrees: the largest principal angle between the spans of the kept components
+    components: tuple[int, int]  # how many were kept, before and after
+    shares: tuple[float, ...]  # the change in each one's share of the variance
+    means: dict[str, float]  # the columns whose means moved most, in the old standard deviations
+
+    @classmethod
+    def between(cls, old: Model, new: Model) -> Drift:
+        k = min(max(old.n_components, new.n_components), len(old.eigenvalues), len(new.eigenvalues))
+        shares = new.explained_variance_ratio[:k] - old.explained_variance_ratio[:k]
+        kept = old.n_components, new.n_components
+        return cls(_angle(old, new), kept, tuple(shares.tolist()), _movers(old, new))
+
+
+def _angle(old: Model, new: Model) -> float:
+    """From its sine, as the cosine of a small angle rounds to 1. A column that a model lacks has weight 0."""
+    extra = iter(range(len(old.columns), len(old.columns) + len(new.columns)))
+    places = [next(extra) if i is None else i for i in find(new.columns, old.columns)]
+    width = max(len(old.columns), max(places) + 1)
+    A, B = np.zeros((old.n_components, width)), np.zeros((new.n_components, width))
+    A[:, : len(old.columns)], B[:, places] = old.components, new.components
+    A, B = sorted((A, B), key=len)
+    sine = float(np.linalg.norm(A - A @ B.T @ B, 2))
+    return math.degrees(math.asin(min(sine, 1)))
+
+
+def _movers(old: Model, new: Model) -> dict[str, float]:
+    """A column that was constant is measured in its new standard deviations."""
+    before, after = old.scaling, new.scaling
+    moves: dict[str, float] = {}
+    for j, i in enumerate(find(after.names, before.names)):
+        if i is not None and (unit := before.deviations[i] or after.deviations[j]):
+            move = float((after.means[j] - before.means[i]) / unit)
+            moves |= {after.names[j]: move} if np.isfinite(move) else {}
+    return dict(sorted(moves.items(), key=lambda item: -abs(item[1]))[:MOVERS])

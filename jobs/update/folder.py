@@ -1,0 +1,128 @@
+"""The STATE folder. A run writes files that nothing refers to yet, and then replaces state.npz: its commit.
+
+current.npz is a copy of the model that state.npz names. It follows the commit, and a run that dies between
+the two leaves the next one to make the copy.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from jobs.update.state import State
+from pca_core import storage
+from pca_core.errors import InputError, JobError
+from pca_core.model import Model
+from pca_core.summaries import codec
+from pca_core.summaries.digest import Digest
+
+_DRAFT = r"\..*\.[0-9a-f]{12}\.tmp"  # what `storage.write` leaves if it is killed
+_OURS = re.compile(rf"(\d{{6,}}|[0-9a-f]{{16}})\.npz|{_DRAFT}")
+
+
+class Busy(JobError):
+    """Another run holds the state."""
+
+
+class Folder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        if not storage.is_local(uri := storage.resolve(path)):
+            raise InputError(f"{uri}: STATE must be a local folder, which can be locked; INPUT may be a URI")
+        self.path = Path(uri)
+        self.current, self.held = self.path / "current.npz", self.path / "held.npz"
+        self.log, self.manifest = self.path / "log.jsonl", self.path / "state.npz"
+        self._lock, self._models = self.path / "lock", self.path / "models"
+        self._summaries = self.path / "summaries"
+
+    def __str__(self) -> str:
+        return storage.shown(str(self.path))
+
+    def create(self) -> None:
+        """Make the folder, unless it is a state already. One that holds anything else is refused."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self} is a file; STATE is a folder, and comes before INPUT")
+        self.path.mkdir(parents=True, exist_ok=True)
+        names = {name for name in os.listdir(self.path) if not name.startswith(".")} - {"lost+found"}
+        if self.manifest.exists():
+            return
+        if self.current.name in names and self._lock.name in names:
+            raise InputError(f"{self} has lost its state.npz; put it back, or start a new STATE folder")
+        if names and not self._lock.exists():
+            raise InputError(
+                f"{self} holds other files; STATE is a folder of its own, and comes before INPUT"
+            )
+        self._lock.touch()
+
+    @contextmanager
+    def locked(self) -> Iterator[State]:
+        """The last committed state. The kernel frees the lock when its process ends, however that happens."""
+        with open(self._lock, "ab") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Busy(f"another update of {self} is running; this one did nothing") from None
+            state = self._state()
+            self._sweep(state)  # what a killed run left may be what fills the disk
+            try:
+                yield state
+            except BaseException:
+                with suppress(OSError, InputError):
+                    self._sweep(self._state())
+                raise
+
+    def commit(self, state: State) -> None:
+        storage.write(str(self.manifest), codec.encode(state))
+        self.publish(state)
+        self._sweep(state)
+
+    def publish(self, state: State) -> None:
+        model = storage.read(str(self.model_path(state.current)))
+        if not (self.current.exists() and self.current.read_bytes() == model):
+            storage.write(str(self.current), model)
+
+    def model_path(self, number: int | str) -> Path:
+        return self._models / f"{int(number):06d}.npz"
+
+    def model(self, number: int) -> Model:
+        return self._read(self.model_path(number), Model, "put it back, or --restore another model")
+
+    def summary(self, key: str) -> Digest:
+        way_out = "--reread makes it again, or --prune drops it if its files have vanished"
+        return self._read(self._summary_path(key), Digest, way_out)
+
+    def store(self, key: str, digest: Digest) -> None:
+        storage.write(str(self._summary_path(key)), codec.encode(digest))
+
+    def _summary_path(self, key: str) -> Path:
+        return self._summaries / f"{key}.npz"
+
+    def _state(self) -> State:
+        way_out = "put back a copy, or start a new STATE folder"
+        return self._read(self.manifest, State, way_out) if self.manifest.exists() else State()
+
+    def _read(self, path: Path, kind: type, way_out: str) -> Any:
+        where = storage.shown(str(path))
+        try:
+            if not isinstance(found := codec.decode(storage.read(str(path)), where), kind):
+                raise InputError(f"{where} is not the file that the update wrote")
+        except InputError as error:
+            raise InputError(f"{error}; {way_out}") from None
+        return found
+
+    def _sweep(self, state: State) -> None:
+        """Delete the files of ours that `state` does not refer to."""
+        keys = (*state.sums, *(part.summary for part in state.parts))
+        wanted = {f"{key}.npz" for key in keys} | {self.model_path(number).name for number in state.models}
+        for folder, ours in (
+            (self._summaries, _OURS),
+            (self._models, _OURS),
+            (self.path, re.compile(_DRAFT)),
+        ):
+            for name in os.listdir(folder) if folder.exists() else ():
+                if name not in wanted and ours.fullmatch(name):
+                    os.unlink(folder / name)

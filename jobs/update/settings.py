@@ -1,0 +1,128 @@
+"""The options of an update: which the state remembers, and which may differ from last night's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from datetime import date
+from typing import Any
+
+from jobs.update import window
+from pca_core import methods
+from pca_core.errors import InputError
+from pca_core.options import COUNT, Group, Options, Reading, flag, option, refuse_unknown
+
+
+@dataclass(frozen=True)
+class Retention(Group):
+    """What the model and the state keep (remembered until given again)"""
+
+    window: str = option(
+        "all",
+        "count only the dated partitions of the last days or weeks, such as 30d or 8w (default: all)",
+        rule=(lambda span: bool(window.SPAN.fullmatch(str(span))), "like 30d or 8w, or 'all'"),
+        metavar="SPAN",
+    )
+    keep_deleted: bool = option(False, "rows stay in the model after their files vanish", type=bool)
+    keep_models: int = option(30, "how many models to keep (default: 30)", rule=COUNT, type=int, metavar="N")
+
+
+@dataclass(frozen=True)
+class Tonight(Group):
+    """For this run only"""
+
+    max_drift: float | None = option(
+        None,
+        "exit 3 and keep the current model if the components' span would turn by more",
+        rule=(lambda angle: 0 <= angle <= 90, "an angle from 0 to 90 degrees"),
+        type=float,
+        metavar="DEGREES",
+    )
+    as_of: date | str | None = option(None, "the window's last day (default: today in UTC)", metavar="DATE")
+    prune: bool = option(False, "delete the summaries of all vanished files, for good", type=bool)
+    forget: tuple[str, ...] = option(
+        (), "prune only these files or partitions: paths or globs", metavar="A,B"
+    )
+    reread: bool = option(False, "read every file again, changed or not", type=bool)
+    reconfigure: bool = option(
+        False, "replace all of fit's remembered options by those given, and accept new columns", type=bool
+    )
+
+
+_RETENTION = {spec.name for spec in fields(Retention)}
+_FREE = _RETENTION | {
+    "max_bad_rows",
+    "mode",
+    "seed",
+    "passes",
+    "extra_components",
+}  # no model depends on them
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that the state remembers."""
+
+    options: Options
+    reading: Reading
+    retention: Retention
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Settings:
+        rest = dict(keywords)
+        settings = cls(Options.take(rest), Reading.take(rest), Retention.take(rest))
+        refuse_unknown(rest)
+        settings.require_regular(0)
+        return settings
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        options = self.options
+        groups = (options.intake, options.analysis, options.method, self.reading, self.retention)
+        return {k: v for group in groups for k, v in asdict(group).items() if flag(k) in group.given()}
+
+    def but(self, given: Mapping[str, Any], reconfigure: bool) -> Settings:
+        """These settings with tonight's keywords, which must not conflict with them."""
+        ours, theirs = self.keywords, Settings.of(given).keywords
+        if reconfigure:
+            return Settings.of({name: ours[name] for name in _RETENTION & ours.keys()} | dict(given))
+        for name in sorted(given.keys() - _FREE):
+            same_share = name == "variance" and given[name] == self.options.analysis.share
+            if ours.get(name) != theirs.get(name) and not same_share:
+                made = " ".join(_typed(*pair) for pair in ours.items() if pair[0] not in _FREE)
+                raise InputError(
+                    f"{_typed(name, given[name])} conflicts with the state, which was made with "
+                    f"{made or 'the default options'}; leave it out, or give all options with --reconfigure"
+                )
+        return Settings.of(ours | {name: given[name] for name in given.keys() & _FREE})
+
+    def reads_like(self, other: Settings) -> bool:
+        """Whether a file gives the same summary of the same columns under both."""
+
+        def recipe(settings: Settings) -> Any:
+            intake = settings.options.intake
+            reading = asdict(settings.reading) | {"max_bad_rows": 0}
+            return reading, intake.missing, set(intake.na_values), intake.weights
+
+        return recipe(self) == recipe(other)
+
+    def require_regular(self, p: int) -> None:
+        if methods.choose(p, self.options) is methods.regular:
+            return
+        exact = "only regular mode can be updated exactly"
+        if p:
+            raise InputError(
+                f"--mode auto is randomized on {p:,} columns, and {exact}; "
+                "give --mode regular, or fewer --columns"
+            )
+        method, kernel = self.options.method, self.options.kernel.kernel
+        asked = f"--mode {method.mode}" if method.mode == "randomized" else f"--sketch {method.sketch}"
+        raise InputError(f"{f'--kernel {kernel}' if kernel else asked}: {exact}; use `mrpca fit`")
+
+
+def _typed(name: str, value: Any) -> str:
+    """An option as on the command line."""
+    if isinstance(value, bool):
+        return flag(name if value else f"no_{name}")
+    return f"{flag(name)} {','.join(map(str, value)) if isinstance(value, tuple | list) else value}"

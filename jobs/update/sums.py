@@ -1,0 +1,126 @@
+"""Add many stored summaries by loading few. Nothing is ever subtracted.
+
+The parts, in order of name, are the leaves of a tree whose inner nodes are stored sums. A part's name alone
+decides whether a branch begins at it, so adding, changing or removing one part anywhere changes only the
+sums above it: about three of eight terms each, for a year of days.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import operator
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import count, pairwise
+
+import numpy as np
+
+from jobs.update.folder import Folder
+from jobs.update.state import Part, same_checksum
+from pca_core import storage
+from pca_core.errors import InputError
+from pca_core.methods import regular
+from pca_core.names import Names, find, fold, listed
+from pca_core.options import Options
+from pca_core.summaries import codec
+from pca_core.summaries.digest import Digest
+
+BRANCHES = 8  # of a node, on average
+
+
+@dataclass(frozen=True)
+class Node:
+    key: str  # of its stored summary
+    part: Part  # the first under it
+    children: tuple[Node, ...] = ()
+
+    def sums(self) -> Iterator[str]:
+        if self.children:
+            yield self.key
+        for child in self.children:
+            yield from child.sums()
+
+
+class Adder:
+    """Sums of parts, in one order and spelling of the columns."""
+
+    def __init__(self, folder: Folder, columns: Names, options: Options) -> None:
+        self._folder, self._columns, self._options = folder, columns, options
+
+    def tree(self, parts: Iterable[Part]) -> Node:
+        salt = codec.fingerprint((self._columns, self._options.intake))
+        nodes = [Node(part.summary, part) for part in sorted(parts, key=lambda part: part.name)]
+        for level in count(1):
+            if len(nodes) == 1:
+                break
+            cuts = [i for i, node in enumerate(nodes) if i and _rank(node.part) % BRANCHES**level == 0]
+            groups = (tuple(nodes[start:stop]) for start, stop in pairwise([0, *cuts, len(nodes)]))
+            nodes = [
+                Node(codec.fingerprint([salt, *(n.key for n in g)]), g[0].part, g) if len(g) > 1 else g[0]
+                for g in groups
+            ]
+        return nodes[0]
+
+    def total(self, node: Node) -> Digest:
+        """A sum that is not stored, or is damaged, is made and stored."""
+        if not node.children:
+            return self._load(node.part)
+        with suppress(InputError):
+            return self._folder.summary(node.key)
+        digest = reduce(operator.add, map(self.total, node.children))
+        self._folder.store(node.key, digest)
+        return digest
+
+    def same_rows(self, ours: Sequence[Part], theirs: Sequence[Part]) -> bool:
+        """Whether two sets of parts have the same count, means and scatter. Checksums spare most loads."""
+        if not same_checksum(ours, theirs):
+            return False
+        try:
+            a, b = (
+                reduce(operator.add, (self._load(part).summary for part in side if part.summary))
+                for side in (ours, theirs)
+            )
+        except InputError:
+            return False
+        S = a.scatter()
+        spread = np.sqrt(np.abs(S.diagonal()))
+        room = 1e-9 * spread + 1e-14 * np.abs(a.mean) * np.sqrt(a.n)  # for rounding, in the units of `spread`
+        close_means = np.abs(a.mean - b.mean) * np.sqrt(a.n) <= room
+        close_scatter = np.abs(S - b.scatter()) <= np.outer(spread + room, room) + np.outer(room, spread)
+        return bool(close_means.all() and close_scatter.all())
+
+    def _load(self, part: Part) -> Digest:
+        """A part's summary in our columns. If it has more, as one of vanished files may, it is cut down."""
+        digest, columns, intake = self._folder.summary(part.summary), self._columns, self._options.intake
+        moments, census = digest.summary, digest.census
+        found = find(columns, moments.columns)
+        flaw = None
+        if absent := [name for name, i in zip(columns, found, strict=True) if i is None]:
+            flaw = f"has no column {listed(absent)}"
+        elif len(columns) < len(moments.columns) and (census.dropped or census.bad_rows):
+            flaw = "left out rows for the sake of columns that no longer count"
+        elif (digest.intake.missing, digest.intake.weights) != (intake.missing, intake.weights):
+            flaw = "was made with another --missing or --weights"
+        if flaw:
+            raise InputError(
+                f"{storage.shown(part.name)} cannot be read again, and its summary {flaw}; "
+                "--forget it, or give --no-keep-deleted"
+            )
+        if moments.columns != columns:
+            moments = moments.select(np.array(found))
+        gaps = zip(columns, map(census.missing.get, moments.columns), strict=True)
+        census = replace(census, missing={name: n for name, n in gaps if n}, skipped={})
+        summarizer = regular.summarizer(columns, self._options)
+        return Digest(summarizer, replace(moments, columns=columns), census, intake, self._options.analysis)
+
+
+def columns_key(columns: Names) -> str:
+    """The same for any order and spelling of some columns."""
+    return codec.fingerprint(sorted(map(fold, columns)))
+
+
+def _rank(part: Part) -> int:
+    return int.from_bytes(hashlib.sha256(os.fsencode(part.name)).digest(), "big")
