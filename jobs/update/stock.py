@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -72,28 +72,15 @@ class Stocktaking:
         return bool(changed)
 
     def _attempt(self) -> Stock:
+        """Plan the files that are not waiting, and read each part that lacks a summary of their columns."""
         wanted, left_alone = self._divide()
-        files = [stamp for name, stamp in self._listing if name in wanted and stamp.uri not in self.waiting]
 
         def stock(columns: Names) -> Stock:
-            return self._stock(
-                left_alone | {name: self._part(name, wanted[name]) for name in wanted}, columns
-            )
+            parts = {name: self._part(name, stamps) for name, stamps in wanted.items()}
+            return self._stock(left_alone | parts, columns)
 
-        def columns_of(found: Stock) -> Names:
-            return found.plan.choose(self._settings.options.intake)[0]
-
-        found, new = None, [stamp for stamp in files if stamp not in self._layouts]
-        if len(new) < len(files):
-            with suppress(InputError):
-                self._learn(new)
-                found = stock(self._before.columns)
-                same_columns = columns_key(columns_of(found)) == columns_key(self._before.columns)
-                if not same_columns or self._layouts.may_share_a_header(new, files):
-                    found = None
-        if found is None:  # `fit` judges a file by those before it too, so when in doubt do just as it does
-            self._learn(files)
-            found = stock(self._before.columns)
+        files = [stamp for name, stamp in self._listing if name in wanted and stamp.uri not in self.waiting]
+        found = self._planned(files, lambda: stock(self._before.columns))
         for _ in range(2):  # reading can show that a vanished part lives on, and so has no say in the columns
             columns = self._checked_columns(found.plan)
             key = columns_key(columns)
@@ -103,6 +90,20 @@ class Stocktaking:
             self._read(stale, found.plan, columns)
             found = stock(columns)
         return replace(found, state=replace(found.state, columns=self._checked_columns(found.plan)))
+
+    def _planned(self, files: Sequence[Stamp], stock: Callable[[], Stock]) -> Stock:
+        """Open only new files. But `fit` judges a file by those before it too: in doubt, do as it does."""
+        new = [stamp for stamp in files if stamp not in self._layouts]
+        if len(new) < len(files):
+            with suppress(InputError):
+                self._learn(new)
+                found = stock()
+                columns, _ = found.plan.choose(self._settings.options.intake)
+                same_columns = columns_key(columns) == columns_key(self._before.columns)
+                if same_columns and not self._layouts.may_share_a_header(new, files):
+                    return found
+        self._learn(files)
+        return stock()
 
     def _divide(self) -> tuple[dict[str, list[Stamp]], dict[str, Part]]:
         """The files that each part should be made of tonight, and the stored parts that stay as they are."""
