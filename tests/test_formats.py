@@ -1,0 +1,120 @@
+"""Files of format version 1 must always open, and mean what docs/formats.md says."""
+
+import base64
+import io
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from sklearn.decomposition import KernelPCA
+
+import pca_core
+from jobs.update import restore, update
+from pca_core import InputError
+from tests.commands import ROOT, csv_text, save
+from tests.jobs.update.lake import assert_pca_up_to_signs
+from tests.reference import assert_is_pca_of, svd_pca
+
+V1 = ROOT / "tests/fixtures/format-1"
+X = np.loadtxt(V1 / "rows.csv", delimiter=",", skiprows=1)
+
+
+def header_of(path):
+    return json.loads(np.load(path)["header"].tobytes())
+
+
+def test_a_regular_model_with_gaps_and_a_rotation():
+    gappy = np.genfromtxt(V1 / "gaps.csv", delimiter=",", skip_header=1, usecols=range(4))
+    filled = np.where(np.isnan(gappy), np.nanmean(gappy, axis=0), gappy)
+    model = pca_core.load(V1 / "regular.npz")
+    assert_is_pca_of(model, filled)
+    assert model.skipped_columns == {"label": "text"}
+    assert model.missing == {
+        name: n for name, n in zip("abcd", np.isnan(gappy).sum(axis=0), strict=True) if n
+    }
+    assert_is_pca_of(pca_core.solve(model, scale=False), filled, scale=False)
+
+    # Varimax in a plane: no angle gives the normalised loadings a larger variance of squares.
+    eigenvalues, components, _ = svd_pca(filled)
+    A = components[:2].T * np.sqrt(eigenvalues[:2])
+    turns = [[[np.cos(t), -np.sin(t)], [np.sin(t), np.cos(t)]] for t in np.linspace(0, np.pi / 2, 2000)]
+
+    def simplicity(L):
+        return (L**2 / (L**2).sum(axis=-1, keepdims=True)).var(axis=-2).sum(axis=-1)
+
+    assert simplicity(model.loadings) == pytest.approx(simplicity(A @ turns).max(), abs=1e-6)
+    correlations = np.corrcoef(filled.T, model.transform(gappy).T)[:4, 4:]
+    np.testing.assert_allclose(model.loadings, correlations, atol=1e-10)
+
+
+def test_a_nystrom_model():
+    model, (eigenvalues, _, scores) = pca_core.load(V1 / "nystrom.npz"), svd_pca(X)
+    assert model.method["sketch"] == "nystrom"
+    for each in (model, pca_core.solve(model)):
+        np.testing.assert_allclose(each.eigenvalues[:2], eigenvalues[:2], rtol=1e-8)
+        np.testing.assert_allclose(each.transform(X), scores[:, :2], atol=1e-7)
+
+
+def test_a_kernel_model():
+    model = pca_core.load(V1 / "kernel.npz")
+    reference = KernelPCA(2, kernel="rbf", gamma=0.2)
+    scores = reference.fit_transform((X - X.mean(axis=0)) / X.std(axis=0, ddof=1))
+    for each in (model, pca_core.solve(model)):
+        np.testing.assert_allclose(each.eigenvalues[:2], reference.eigenvalues_ / (len(X) - 1), rtol=1e-8)
+        np.testing.assert_allclose(np.abs(each.transform(X)), np.abs(scores), atol=1e-7)
+
+
+def test_a_summary():
+    assert_is_pca_of(pca_core.solve(V1 / "summary"), X, scale=False)
+
+
+def test_a_summary_without_mrpca():
+    number, text = (V1 / "summary").read_text().split(":")
+    arrays = np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
+    moments = json.loads(arrays["header"].tobytes())["value"]["fields"]["summary"]["fields"]
+    n, origin, e = moments["n"], arrays[moments["origin"]["array"]], arrays[moments["e"]["array"]]
+    U, upper = np.empty((4, 4)), np.triu_indices(moments["U"]["size"])
+    U[upper] = U.T[upper] = arrays[moments["U"]["triangle"]]
+    assert (number, n, moments["columns"]) == ("0", len(X), list("abcd"))
+    np.testing.assert_allclose(origin + e / n, X.mean(axis=0))
+    np.testing.assert_allclose((U - np.outer(e, e) / n) / (n - 1), np.cov(X.T))
+
+
+def test_a_state_goes_on_from_where_it_was(tmp_path):
+    state = shutil.copytree(V1 / "state", tmp_path / "state")
+    assert_pca_up_to_signs(pca_core.load(state / "current.npz"), X)
+    restore(state, 2)
+    assert_pca_up_to_signs(pca_core.load(state / "current.npz"), X[:16])
+
+    new = X[:5] * 1.01
+    run = update(state, save(tmp_path / "new.csv", csv_text(new)))
+    model = pca_core.load(state / "current.npz")
+    assert (run.model, model.n_components) == (4, 2)
+    assert_pca_up_to_signs(model, np.vstack([X, new]))
+
+
+def test_a_newer_version_is_refused_by_name(tmp_path):
+    header = json.dumps(header_of(V1 / "regular.npz") | {"version": 99}).encode()
+    np.savez(tmp_path / "model.npz", header=np.frombuffer(header, np.uint8))
+    with pytest.raises(InputError, match="format version 99"):
+        pca_core.load(tmp_path / "model.npz")
+
+
+def objects(node):
+    """Every typed object in some JSON."""
+    if isinstance(node, dict) and node.keys() == {"type", "fields"}:
+        yield node
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from objects(child)
+
+
+def test_the_page_has_every_stored_type_and_field():
+    rows = re.findall(r"^\| (`.*?) \| (.*)", (ROOT / "docs/formats.md").read_text(), re.MULTILINE)
+    described = {tag: text for tags, text in rows for tag in re.findall("`(.*?)`", tags)}
+    described["kernel model"] += described["model"]
+    described["unscaled"] += described["scaling"]
+    for path in V1.rglob("*.npz"):
+        for found in objects(header_of(path)):
+            assert [name for name in found["fields"] if f"`{name}`" not in described[found["type"]]] == []
