@@ -12,7 +12,7 @@ class Progress:
             from tqdm import tqdm
 
             self._bar = tqdm(
-                total=size, unit="B", unit_scale=True, leave=False, delay=0.2, dynamic_ncols=True
+                total=size, unit="B", unit_scale=True, leave=False, dynamic_ncols=True
             )
 
     def read(self, rows: int, size: int) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from pca_core.errors import InputError
 from pca_core.names import numbered
 from pca_core.options import Scoring
-from pca_core.summaries.block import _numbers
+from pca_core.summaries.block import sentinels
 
 if TYPE_CHECKING:
     from pca_core.model import Model
@@ -20,7 +20,7 @@ def pipeline(model: Model, whiten: bool) -> Any:
     model.require_linear("to_sklearn")
     model.score_names(Scoring(whiten=whiten))
     intake = model.digest.intake
-    if numbers := _numbers(intake.na_values):
+    if numbers := sentinels(intake.na_values):
         raise InputError(
             f"to_sklearn: scikit-learn would take --na-values {numbers[0]:g} for a number; "
             "turn it into NaN before fitting"

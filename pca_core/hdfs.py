@@ -46,6 +46,9 @@ class _Reader(io.RawIOBase):
     def __init__(self, reader: Any, path: str) -> None:
         self._reader, self._path, self._position = reader, path, 0
 
+    def readable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         self._position = offset + (0, self._position, len(self._reader))[whence]
         return self._position
@@ -63,6 +66,9 @@ class _Reader(io.RawIOBase):
 class _Writer(io.RawIOBase):
     def __init__(self, writer: Any, path: str) -> None:
         self._writer, self._path = writer, path
+
+    def writable(self) -> bool:
+        return True
 
     def write(self, data: Any) -> int:
         with _os_errors(self._path):

@@ -171,6 +171,8 @@ def children(uri: str) -> list[Any]:
     from pyarrow.fs import FileSelector
 
     files, path = filesystem(uri)
+    if is_local(uri):  # a selector would pass over a broken link in silence
+        return files.get_file_info([entry.path for entry in os.scandir(uri)] if os.path.isdir(uri) else [])
     return files.get_file_info(FileSelector(path, allow_not_found=True))
 
 

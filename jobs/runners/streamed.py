@@ -30,7 +30,7 @@ log = logging.getLogger("mrpca")
 
 ROOT = Path(streaming.__file__).parents[1]
 CODE = "mrpca.zip"
-UPLOAD_THREADS = 8
+UPLOAD_THREADS = 32  # closing a file on HDFS is mostly waiting
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Tasks are told where S3 is. They are never told a credential: job settings are readable by all.
 S3_SETTINGS = (

@@ -72,7 +72,7 @@ def check(X: Rows, columns: Names, intake: Intake) -> Block:
     if is_sparse(X) and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS:
         _require_plain(X, columns, intake)
     values = X.data if is_sparse(X) else X
-    for sentinel in _numbers(intake.na_values):
+    for sentinel in sentinels(intake.na_values):
         if (values == sentinel).any():
             values = X = np.where(dense(X) == sentinel, np.nan, dense(X))
     flat = values.ravel(order="K")
@@ -95,7 +95,7 @@ def check(X: Rows, columns: Names, intake: Intake) -> Block:
 
 def _require_plain(X: Rows, columns: Names, intake: Intake) -> None:
     """Gaps are marked in dense rows, and these would not fit."""
-    odd = ~(np.abs(X.data) <= LARGEST) | np.isin(X.data, _numbers(intake.na_values))
+    odd = ~(np.abs(X.data) <= LARGEST) | np.isin(X.data, sentinels(intake.na_values))
     if odd.any():
         i = odd.argmax()
         problem = f"{X.data[i]} is missing or too large, and rows this wide and sparse cannot hold gaps"
@@ -109,7 +109,7 @@ def admit(X: Rows, weights: Vector | None, columns: Names, intake: Intake, key: 
         return Block(block.X, key=key), Census(rows)
     counted, missing, dropped = np.ones(rows, dtype=bool), {}, 0
     if weights is not None:
-        bad = ~((weights >= 0) & (weights < LARGEST)) | np.isin(weights, _numbers(intake.na_values))
+        bad = ~((weights >= 0) & (weights < LARGEST)) | np.isin(weights, sentinels(intake.na_values))
         if bad.any():
             problem = "a weight must be a number, 0 or more, and cannot be missing"
             raise CellError(int(bad.argmax()), str(intake.weights), problem)
@@ -126,7 +126,7 @@ def admit(X: Rows, weights: Vector | None, columns: Names, intake: Intake, key: 
     return Block(X, gaps, weights, key), Census(rows, dropped, missing)
 
 
-def _numbers(texts: Sequence[str]) -> list[float]:
+def sentinels(texts: Sequence[str]) -> list[float]:
     """The --na-values that are numbers: -200 also means -200.0, and applies to Parquet too."""
     numbers = []
     for text in texts:

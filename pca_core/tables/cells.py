@@ -50,6 +50,7 @@ _DRESSED = {
     "a currency sign": rf"[(+−-]?(?:{_MONEY}(?:\s|(?<![A-Z]))[(+−-]?{_DIGITS}|{_DIGITS}\s?{_MONEY})\)?",
     "a percent sign": rf"[(+−-]?{_DIGITS}\s?[%％‰]\)?",
     "a typographic, bracketed or trailing minus": rf"[−–—－]\s?{_DIGITS}|\({_DIGITS}\)|{_DIGITS}[-−]",
+    "a unit": rf"-?{_DIGITS}\s?(?:[kmµ]?g|[kcmµn]?m|[mµn]?s|m?[lL]|lbs?|oz|ft|min|h|°[CF]?|[kMGT]B|k?Wh?|[kM]?Hz)",
     "a bound": rf"[<>≤≥~]=?\s?-?{_DIGITS}",
     "a thousands separator": rf"(?a:[+-]?(?=.*[^0-9])(?=[0-9])){_DIGITS}(?<=[0-9])",
     "a spreadsheet's text mark": rf"'-?{_DIGITS}|=\"-?{_DIGITS}\"",

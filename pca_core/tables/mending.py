@@ -74,7 +74,8 @@ class Mender:
     def _flaw(self, record: Record) -> Flaw | None:
         row, count = record.cells, len(self.names)
         if len(row) < count or any(row[count:]):
-            cause = "it may be cut short" if len(row) < count else "a cell may hold an unquoted delimiter"
+            short = f"{self.dialect.delimiter.join(row)[:30]!r} may be cut short, or be no row at all"
+            cause = short if len(row) < count else "a cell may hold an unquoted delimiter"
             return Flaw(record.line, None, f"the row has {len(row)} cells, not {count}; {cause}")
         is_number = cells.NUMBERS[self.decimal].fullmatch
         for j in self.numbers:

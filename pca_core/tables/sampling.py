@@ -35,12 +35,12 @@ def sample(plan: Plan, request: Request, intake: Intake) -> Rows:
                 continue
             batch = piece()
         try:
-            check(batch.X, request.numbers, intake)
+            X = check(batch.X, request.numbers, intake).X
         except CellError as error:
             raise BadInput(batch.fault(error.row, error.column, error.problem)) from None
-        n, p = batch.X.shape
-        wanted = tally.sample_rows(batch.X.nnz // max(n, 1) if is_sparse(batch.X) else p) // places
-        parts.append(batch.X[np.linspace(0, n - 1, min(n, wanted)).astype(int)])
+        n, p = X.shape
+        wanted = tally.sample_rows(X.nnz // max(n, 1) if is_sparse(X) else p) // places
+        parts.append(X[np.linspace(0, n - 1, min(n, wanted)).astype(int)])
     return tally.stack(parts)
 
 

@@ -22,7 +22,7 @@ _NOT_TABLES = {
     rb"\xd0\xcf\x11\xe0": "an old Excel spreadsheet; save the sheet as CSV",
     rb"\xfd7zXZ": "xz-compressed; use gzip, bzip2 or zstd",
     rb'(?i)\s*(\{\s*"|\[\s*[\[{]|<\?xml|<html|<!doctype|<table)': "JSON, XML or HTML; export it as CSV or Parquet",
-    rb"%PDF|(?s:.{0,1024}?[\0\x0e-\x19])": "a binary file, not CSV or Parquet; if it is UTF-16, pass --encoding",
+    rb"%PDF|(?:[^\0\x0e-\x19]{0,64}[\0\x0e-\x19]){4}": "a binary file, not CSV or Parquet; if it is UTF-16, pass --encoding",
 }
 
 
