@@ -9,18 +9,23 @@ from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from pca_core import storage
+from pca_core.arrays import Matrix, Rows
 from pca_core.columns import Columns
 from pca_core.errors import CellError, InputError
-from pca_core.names import Names, find, positions
+from pca_core.names import EMPTY, NUMBER, Names, find, positions
 from pca_core.summaries.codec import storable
 from pca_core.tables.head import Head
 from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Pieces, Request, Split, open_planned
 from pca_core.tables.listing import File
 
 COLUMN_READER_BYTES = 3 << 20  # a page, packed and unpacked, and a dictionary
+WIDE_COLUMNS = 1000  # past here, a reader for each column at once costs more than the values do
+SLAB_COLUMNS = 128
+MAX_GROUP_BYTES = 256 << 20  # a wide row group up to this size is decoded whole
 
 
 @storable("parquet layout")
@@ -69,26 +74,53 @@ class ParquetLayout:
         fields = list(dict.fromkeys(self.columns.fields_of(index) + kept))
         row_bytes = file.size / _metadata(file).num_rows
 
-        def parse(first: int, rows: pa.RecordBatch) -> Batch:
+        def parse(first: int, rows: pa.RecordBatch, X: Rows = None) -> Batch:
             def fault(row: int, column: str, problem: str) -> Fault:
                 return Fault(file, problem, first + row, column=column)
 
             try:
-                X = self.columns.matrix(rows, index)
+                X = self.columns.matrix(rows, index) if X is None else X
             except CellError as error:
                 raise BadInput(fault(error.row, error.column, error.problem)) from None
             except InputError as error:
                 raise BadInput(Fault(file, str(error))) from None
             table = pa.table(rows.select(kept).columns, list(request.keep)) if kept else None
-            return Batch(X, table, f"{file.uri}@{first}", int(len(rows) * row_bytes), fault)
+            return Batch(X, table, f"{file.uri}@{first}", int(X.shape[0] * row_bytes), fault)
 
         groups = [group for group in _groups(file) if split.start <= group.offset < split.stop]
         first = groups[0].first_row if groups else 0
         size = request.rows * (_sparseness(file, len(index)) if request.sparse else 1)
         with _open(file, _metadata(file)) as reader:
+            if self._suits_slabs(file, index):
+                for group in groups:
+                    table = reader.read_row_group(group.number, kept, use_threads=False)
+                    blocks = self._by_slabs(reader, group.number, index, size)
+                    for i in list(blocks):
+                        yield partial(parse, group.first_row + i, table.slice(i, size), blocks.pop(i))
+                return
             for rows in reader.iter_batches(size, [g.number for g in groups], fields, use_threads=False):
                 yield partial(parse, first, rows)
                 first += len(rows)
+
+    def _suits_slabs(self, file: File, index: list[int]) -> bool:
+        plain = not any(self.columns.widths) and {self.columns.kinds[i] for i in index} <= {NUMBER, EMPTY}
+        if len(index) <= WIDE_COLUMNS or not plain:
+            return False
+        metadata = _metadata(file)
+        rows = max(metadata.row_group(i).num_rows for i in range(metadata.num_row_groups))
+        return 8 * rows * len(index) <= MAX_GROUP_BYTES
+
+    def _by_slabs(self, reader: Any, group: int, index: list[int], size: int) -> dict[int, Matrix]:
+        """A row group as blocks of `size` rows, by their first. It is read a few columns at a time."""
+        rows = reader.metadata.row_group(group).num_rows
+        blocks = {i: np.empty((min(size, rows - i), len(index)), order="F") for i in range(0, rows, size)}
+        for j in range(0, len(index), SLAB_COLUMNS):
+            slab = index[j : j + SLAB_COLUMNS]
+            table = reader.read_row_group(group, self.columns.fields_of(slab), use_threads=False)
+            values = self.columns.matrix(table, slab)
+            for i, block in blocks.items():
+                block[:, j : j + SLAB_COLUMNS] = values[i : i + size]
+        return blocks
 
 
 def recognises(head: Head) -> bool:
