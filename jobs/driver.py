@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -17,17 +19,19 @@ from jobs.actions import Transform
 from jobs.launch import Launch
 from jobs.session import FileSource, Session
 from pca_core import frames, methods, storage
+from pca_core.api import Path
 from pca_core.arrays import Rows, dense
 from pca_core.errors import InputError
 from pca_core.model import Model
-from pca_core.names import Names, find, listed, matching
+from pca_core.names import Names, find, listed, matching, numbered
 from pca_core.options import Intake, Keeping, Options, Reading, Scoring, refuse_unknown
 from pca_core.summaries.digest import Digest
 from pca_core.tables import sampling
 from pca_core.tables.listing import File, list_files
 from pca_core.tables.plan import Plan
 
-Path = str | os.PathLike[str]
+log = logging.getLogger("mrpca")
+
 Inputs = Path | Iterable[Path]
 
 
@@ -71,8 +75,8 @@ def _source(inputs: Inputs, options: dict[str, Any]) -> Iterator[tuple[FileSourc
     with _session(inputs, settings.intake, options) as session:
         source = FileSource(session, settings)
         landmarks = settings.kernel.landmarks
-        if isinstance(landmarks, str) and landmarks.lstrip("-").isdigit():
-            landmarks = int(landmarks)
+        if isinstance(landmarks, str) and re.fullmatch(r"-?\d+(\.\d+)?", landmarks):
+            landmarks = float(landmarks) if "." in landmarks else int(landmarks)
         elif isinstance(landmarks, str | os.PathLike):
             landmarks = _read_whole(landmarks, source.columns, reading)
         yield source, replace(settings, kernel=replace(settings.kernel, landmarks=landmarks))
@@ -81,11 +85,17 @@ def _source(inputs: Inputs, options: dict[str, Any]) -> Iterator[tuple[FileSourc
 def _write(model: Model | Path, inputs: Inputs, out: Path, options: dict[str, Any], restore: bool) -> int:
     model = model if isinstance(model, Model) else pca_core.load(model)
     scoring, keeping, intake = Scoring.take(options), Keeping.take(options), _intake_for(model, options)
+    if restore and scoring.outliers:
+        raise InputError("--outliers is for transform, not reconstruct")
     model = replace(model, digest=replace(model.digest, intake=intake))
     with _session(inputs, intake, options, protect=storage.resolve(out)) as session:
         plan, target = session.plan, output.Output.at(out, session.plan)
         action = Transform(model, scoring, not (restore and _holds_scores(plan, model)), restore)
         plan.require(action.reads)
+        if model.scaling.names[0] == "x1" and any("x0" in layout.names[:3] for layout in plan.layouts):
+            log.warning(
+                "The input has a column x0 and the model begins at x1: do both count from the same index?"
+            )
         keep, in_files = _kept(plan, keeping.keep, action.writes)
         action = replace(
             action,
@@ -121,6 +131,8 @@ def _session(inputs: Inputs, intake: Intake, options: dict[str, Any], protect: s
 @contextmanager
 def _listed(inputs: Inputs) -> Iterator[list[File]]:
     """The input files. Standard input, `-`, is copied to a file first, because it may be read twice."""
+    if hasattr(inputs, "shape"):
+        raise InputError("jobs takes files; for rows in memory, use pca_core.fit and model.transform")
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if "-" not in paths:
         yield list_files(paths)
@@ -141,7 +153,20 @@ def _holds_scores(plan: Plan, model: Model) -> bool:
     def has(names: Names) -> bool:
         return not any(layout.absent(names) for layout in plan.layouts)
 
-    return not has(model.columns) and has(("PC1",))
+    if not (plan.files and has(("PC1",))):
+        return False
+    k, where = model.n_components, plan.files[0].file
+    if has(model.columns):
+        if "PC1" in model.columns and has(numbered(k, "PC")) and not has((f"PC{k + 1}",)):
+            raise InputError(
+                f"the model's own columns are PC1, ..., so {where} may hold rows or scores; rename them"
+            )
+        return False
+    if has((f"PC{k + 1}",)):
+        raise InputError(
+            f"{where} has PC{k + 1}, and the model has {k} components: these are another model's scores"
+        )
+    return True
 
 
 def _kept(plan: Plan, patterns: Names, results: Names) -> tuple[Names, Names]:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pca_core import tensors
 from pca_core.arrays import Rows, Vector, side_by_side
 from pca_core.errors import InputError
-from pca_core.names import EMPTY, MAX_COLUMNS, NUMBER, ROW_LABELS, Names, require_distinct
+from pca_core.names import EMPTY, MAX_COLUMNS, NUMBER, ROW_LABELS, Names, is_row_labels, require_distinct
 from pca_core.summaries.codec import storable
 from pca_core.tensors import to_matrix
 
@@ -37,7 +37,7 @@ class Columns:
         widths: list[int | None] = []
         for name, type_ in zip(schema.names, schema.types, strict=True):
             kind, width = _kind(type_), None
-            if name in index or name == "":
+            if name in index or is_row_labels(name):
                 kind = ROW_LABELS
             elif (item := tensors.item_type(type_)) is not None and _kind(item) == NUMBER:
                 width = tensors.width_of(values(name))

@@ -79,6 +79,7 @@ class MemorySource:
         for table in self._tables:
             if frames.is_frame(table):
                 table = frames.as_arrow(table)
+                self._refuse_new_columns(table)
                 step = size * len(self._inputs) // _cells_per_row(self._rows(table.slice(0, size)))
                 blocks = (self._rows(table.slice(i, step)) for i in range(0, len(table), step))
             else:
@@ -97,6 +98,10 @@ class MemorySource:
             raise InputError(f"an array has {X.shape[1]} columns, and the first has {len(self._kinds)}")
         names = tuple(self._kinds)
         return X if self._inputs == names else X[:, positions(self._inputs, names, "the array")]
+
+    def _refuse_new_columns(self, table: Any) -> None:
+        if len(kinds := _kinds(table)) > len(self._kinds):
+            positions(choose(kinds, self._options.intake)[0], self.columns, "the first table")
 
     def _second_pass(self) -> InputError:
         return InputError(

@@ -20,6 +20,11 @@ EMPTY = "empty"  # no value seen so far: read as numbers
 ROW_LABELS = "row labels"
 
 
+def is_row_labels(name: str) -> bool:
+    """Whether a column is an index, as pandas and R write it, or as pandas then reads it back."""
+    return name == "" or name.startswith("Unnamed: 0")
+
+
 def numbered(count: int, prefix: str = "x") -> Names:
     if count > MAX_COLUMNS:
         raise InputError(f"{count:,} columns are more than the limit of {MAX_COLUMNS:,}")

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import codecs
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from numbers import Real
 from typing import Any, TypeVar
+
+import numpy as np
 
 from pca_core.errors import InputError
 from pca_core.summaries.codec import storable
@@ -15,8 +18,8 @@ G = TypeVar("G", bound="Group")
 Rule = tuple[Callable[[Any], bool], str]
 
 POSITIVE: Rule = (lambda x: 0 < x < math.inf, "above 0")
-COUNT: Rule = (lambda x: x >= 1 and x == int(x), "a whole number, 1 or more")
-WHOLE: Rule = (lambda x: x >= 0 and x == int(x), "a whole number, 0 or more")
+COUNT: Rule = (lambda x: x >= 1 and x % 1 == 0, "a whole number, 1 or more")
+WHOLE: Rule = (lambda x: x >= 0 and x % 1 == 0, "a whole number, 0 or more")
 
 
 def option(default: Any, help: str, *, rule: Rule | None = None, **argparse: Any) -> Any:
@@ -38,10 +41,18 @@ class Group:
         for spec in fields(self):
             value, rule = getattr(self, spec.name), spec.metadata["rule"]
             if spec.default == ():
-                items = value.split(",") if isinstance(value, str) else value or ()
+                items = value.split(",") if isinstance(value, str) else () if value is None else value
+                items = items if isinstance(items, Iterable) else [items]
                 object.__setattr__(self, spec.name, tuple(map(str, items)))
-            elif value is not None and rule and not rule[0](value):
-                raise InputError(f"{flag(spec.name)} must be {rule[1]}, not {value!r}")
+            elif value is not None:
+                type_ = spec.metadata["argparse"].get("type")
+                if type_ and not isinstance(value, Real | np.bool_):
+                    raise InputError(
+                        f"{flag(spec.name)} takes a value of type {type_.__name__}, not {value!r}"
+                    )
+                if rule and not rule[0](value):
+                    raise InputError(f"{flag(spec.name)} must be {rule[1]}, not {value!r}")
+                object.__setattr__(self, spec.name, type_(value) if type_ else value)
 
     @classmethod
     def take(cls: type[G], keywords: dict[str, Any]) -> G:
@@ -69,6 +80,10 @@ class Reading(Group):
     decimal: str | None = option(None, "the decimal mark", choices=(".", ","), metavar="C")
     encoding: str | None = option(None, "such as cp1252, gbk or cp949 (default: UTF-8)", metavar="NAME")
     skip_rows: int | None = option(None, "lines to skip atop each file", rule=WHOLE, type=int, metavar="N")
+    quotes: str | None = option(
+        None, "how a quoted cell holds a quote", choices=("double", "backslash", "none")
+    )
+    totals: str = option("error", "what to do about a totals row", choices=("error", "skip", "keep"))
     max_bad_rows: int = option(0, "skip up to N malformed rows", rule=WHOLE, type=int, metavar="N")
 
     def __post_init__(self) -> None:
@@ -116,12 +131,14 @@ class Analysis(Group):
     )
     scale: bool = option(True, "correlation PCA (the default), or covariance PCA", type=bool)
     center: bool = option(True, "subtract the means (the default), or not", type=bool)
-    rotate: str | None = option(None, "rotate the kept components", choices=("varimax", "promax"))
+    rotate: str | None = option(None, "rotate the kept components", choices=("varimax", "promax", "none"))
 
     _RULES = ("variance", "components", "min_eigenvalue")
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.rotate == "none":
+            object.__setattr__(self, "rotate", None)
         rules = [flag(name) for name in self._RULES if getattr(self, name) is not None]
         if len(rules) > 1:
             raise InputError(f"{' and '.join(rules)} each say how many components to keep; give one")
@@ -178,6 +195,11 @@ class Scoring(Group):
         type=float,
         metavar="A",
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "--alpha" in self.given() and not self.outliers:
+            raise InputError("--alpha needs --outliers")
 
 
 @dataclass(frozen=True)

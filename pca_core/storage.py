@@ -17,7 +17,8 @@ _URI = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://([^/]*)(.*)", re.DOTALL)
 
 def resolve(path: str | os.PathLike[str]) -> str:
     """The one spelling of a place: an absolute path, or a URI. Nothing in it is percent-encoded."""
-    text = os.fspath(path)
+    if not isinstance(path, str | os.PathLike) or not (text := os.fspath(path)):
+        raise InputError(f"{path!r:.40} is not a path")
     if not (match := _URI.fullmatch(text)):
         return os.path.abspath(os.path.expanduser(text))
     scheme, host, rest = match[1].lower(), match[2], re.sub("/+", "/", match[3]).rstrip("/")

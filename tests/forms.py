@@ -71,6 +71,14 @@ FORMS = {
     "quotes in text": with_note('"say ""hi"""', '5" disk', "plain"),
     "line breaks in text": with_note('"one\nr9,1,2,3,two"', "plain", '"\r\n"'),
     "a NUL in text": with_note("a\0b", *["plain"] * 99),
+    "Spark's escaped quotes": with_note(r'"say \"hi\", ok"', r'"5\" disk"', r'"C:\\"', "plain"),
+    "psql": table([], delimiter=" | ")
+    + "---+---+---+---\n"
+    + table(names=[], delimiter=" | ")
+    + "(60 rows)\n",
+    "MATLAB comment and DOS ending": "% made by a script\n" + CLEAN + "\x1a",
+    "addresses": with_note("192.168.100.100", "10.100.200.250"),
+    "a category named All": with_note("Men", "Women", "All"),
     "dates": with_note("2026-01-31", "2026-02-01"),
     "a text column with some numbers": with_note(*(f"A{i}" for i in range(9)), "17"),
 }

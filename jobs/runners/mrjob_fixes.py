@@ -42,6 +42,7 @@ DEFAULTS: dict[str, Opts] = {
         "applications": ["Hadoop"],
         "iam_service_role": "EMR_DefaultRole_V2",
         "iam_instance_profile": "EMR_EC2_DefaultRole",
+        "cleanup": ["TMP"],  # not the logs: a later pass on this cluster may fail
         "cloud_fs_sync_secs": 0,  # S3 is strongly consistent
         # One cluster serves every pass. We end it; if the launcher dies, the idle time-out does.
         "emr_action_on_failure": "CONTINUE",
@@ -116,7 +117,7 @@ class Session:
         except StepFailedException as error:
             raise JobError(f"the job failed; {runner.where_to_look()}") from error
         except Exception as error:
-            raise JobError(f"the job could not be run: {' '.join(str(error).split())}") from error
+            raise JobError(f"the job could not be run: {type(error).__name__}: {error}") from error
         finally:
             if cluster := getattr(runner, "_cluster_id", None):
                 self._options["cluster_id"] = cluster
@@ -254,6 +255,10 @@ def _emr() -> Any:
 
         def where_to_look(self) -> str:
             return f"see cluster {self._cluster_id}, whose logs are in {self._opts['cloud_log_dir']}"
+
+        def get_hadoop_version(self) -> str:
+            """Without a version, mrjob cannot build a step that has no reducer."""
+            return super().get_hadoop_version() or "3"
 
         def _set_cloud_tmp_dir(self) -> None:
             """mrjob would invent a bucket, which the nodes' role may not write to."""

@@ -6,31 +6,14 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
-from pca_core.names import EMPTY, NUMBER, fold
+from pca_core.names import EMPTY, NUMBER
 
 MISSING = frozenset(
     ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "#N/A", "\\N", "<NA>"]
 )
 BOOLEAN = "boolean"
 BOOLEANS = frozenset(["true", "True", "TRUE", "false", "False", "FALSE"])
-TOTALS = frozenset(
-    fold(label)
-    for label in (
-        *("total", "totals", "grand total", "subtotal", "sum", "average", "mean", "summe", "gesamt"),
-        *(
-            "gesamtergebnis",
-            "total général",
-            "totale",
-            "totaal",
-            "итого",
-            "合计",
-            "总计",
-            "合計",
-            "합계",
-            "총계",
-        ),
-    )
-)
+PLACEHOLDERS = frozenset(["-", "--", "–", "—", "."])
 
 
 def _number(mark: str) -> str:
@@ -54,15 +37,21 @@ _DRESSED = {
     "a bound": rf"[<>≤≥~]=?\s?-?{_DIGITS}",
     "a thousands separator": rf"(?a:[+-]?(?=.*[^0-9])(?=[0-9])){_DIGITS}(?<=[0-9])",
     "a spreadsheet's text mark": rf"'-?{_DIGITS}|=\"-?{_DIGITS}\"",
-    "a Fortran exponent": r"[+-]?\d*\.\d+[dD][+-]\d+",
+    "a Fortran exponent": r"[+-]?\d*\.\d+[dD][+-]?\d+",
 }
 _ANY_DRESSED = re.compile("|".join(f"({pattern})" for pattern in _DRESSED.values()))
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b|\d{1,2}:\d\d|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}")
+_MEASURE = re.compile(r"(?<![\w.])-?\d+(?:[.,]\d+|(?= ))")  # as in "12.5 kPa", "CAD 1.20" and "36 months"
+_ADDRESS = re.compile(r"[12]?\d?\d(\.[12]?\d?\d){3}")
+
+
+def is_plain(cell: str) -> bool:
+    return bool(NUMBERS["."].fullmatch(cell) or NUMBERS[","].fullmatch(cell))
 
 
 def is_numeric(cell: str) -> bool:
     """Whether a person would call the cell a number, even if we cannot read it as one."""
-    return bool(NUMBERS["."].fullmatch(cell) or NUMBERS[","].fullmatch(cell) or _dress(cell))
+    return is_plain(cell) or bool(_dress(cell) and not _ADDRESS.fullmatch(cell))
 
 
 def kind_of(column: Iterable[str], missing: Collection[str]) -> str:
@@ -81,11 +70,11 @@ def kind_of(column: Iterable[str], missing: Collection[str]) -> str:
         return BOOLEAN
     if numbers >= len(words):
         return NUMBER
-    return "date" if all(map(_DATE.match, words)) else "text"
-
-
-def is_totals_label(cell: str) -> bool:
-    return fold(cell).strip(":*") in TOTALS
+    if all(map(_DATE.match, words)):
+        return "date"
+    if all(map(_MEASURE.search, words)) and len({_MEASURE.sub("", word) for word in words}) == 1:
+        return "text around numbers"
+    return "text"
 
 
 def why_not_a_number(cell: str, decimal: str) -> str:

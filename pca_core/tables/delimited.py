@@ -13,7 +13,7 @@ from pyarrow import csv
 from pca_core.arrays import Matrix
 from pca_core.names import NUMBER, Names, find, positions
 from pca_core.summaries.codec import storable
-from pca_core.tables import cells, mending
+from pca_core.tables import cells, mending, totals
 from pca_core.tables.dialect import Dialect
 from pca_core.tables.head import Head
 from pca_core.tables.layout import BadInput, Batch, Fault, Pieces, Request, Split
@@ -37,6 +37,7 @@ class TextLayout:
     width: int  # cells in a row: more than the names if rows end in a delimiter
     decimal: str
     multiline: bool  # quoted cells hold line breaks, so the file must be read from its start
+    on_totals: str  # --totals
 
     @property
     def kinds(self) -> Names:
@@ -51,12 +52,11 @@ class TextLayout:
         return self.names
 
     def can_be_piped(self, head: Head, split_size: int) -> bool:
-        """Piped lines do not show where a file ends, so its end must have nothing wrong with it."""
+        """Piped lines do not show where a file ends, so its ends must have nothing wrong with them."""
         if not self.splittable or len(self.preamble) >= split_size:
             return False
-        ending = head.text if head.whole else head.tail
-        last = list(self.dialect.records(ending.splitlines(keepends=True)))[-mending.LAST_ROWS :]
-        return bool(last) and ending.endswith((b"\n", b"\r")) and not any(map(mending.totals_label, last))
+        opening, ending = head.text[len(self.preamble) :], head.text if head.whole else head.tail
+        return ending.endswith((b"\n", b"\r")) and not totals.find(self.dialect, opening, ending)
 
     def absent(self, names: Names) -> list[str]:
         return [name for name, i in zip(names, find(names, self.names), strict=True) if i is None]
@@ -110,11 +110,13 @@ class Parser:
             numbers,
             flags,
             missing,
+            layout.on_totals,
         )
         self.fields = [str(j) for j in range(layout.width)]
         self.numbers = [self.fields[j] for j in numbers]
         self.kept = [self.fields[j] for j in positions(request.keep, layout.names, "the file")]
-        self.parse_options = csv.ParseOptions(delimiter=layout.dialect.delimiter, newlines_in_values=True)
+        parse = partial(csv.ParseOptions, delimiter=layout.dialect.delimiter, newlines_in_values=True)
+        self.as_mended, self.as_saved = parse(), parse(quote_char=layout.dialect.quotes != "none" and '"')
         convert = partial(
             csv.ConvertOptions,
             null_values=[space + text for text in missing for space in ("", " ")],
@@ -128,7 +130,8 @@ class Parser:
 
     def batch(self, split: Split, chunk: Chunk) -> Batch:
         dialect, data = self.layout.dialect, chunk.data
-        cut = split.size < split.file.size and b'"' in data
+        quoted = dialect.has_quotes(data)
+        cut = quoted and split.size < split.file.size
 
         def fault(line: int, column: str | None, problem: str) -> Fault:
             return Fault(split.file, problem, chunk.offset, chunk.lines + line, column, cut)
@@ -137,15 +140,30 @@ class Parser:
             return replace(fault(self.mender.mend(chunk).lines[row], column, problem), cut=False)
 
         if (quote := dialect.open_quote(data, wary=self.layout.multiline)) is not None:
-            raise BadInput(fault(count_lines(data[:quote]), None, "a quote is never closed"))
+            raise BadInput(
+                fault(
+                    count_lines(data[:quote]),
+                    None,
+                    "a quote is never closed; if it is only text, pass --quotes none",
+                )
+            )
         skipped: tuple[Fault, ...] = ()
         if not (parsed := self._as_it_is(chunk)):
             mended = self.mender.mend(chunk)
             skipped = tuple(fault(*flaw) for flaw in mended.flaws[: self.request.max_bad_rows + 1])
             if skipped and not self.request.max_bad_rows:
                 raise BadInput(skipped[0])
-            parsed = self._parse(mended.data)
+            parsed = self._parse(mended.data, self.as_mended)
         X, kept = parsed
+        if (
+            quoted
+            and len(X) < count_lines(data)
+            and (quote := dialect.stray_quote(data, self.layout.width)) is not None
+        ):
+            problem = (
+                "a quote makes one cell of the next lines, which look like rows; if so, pass --quotes none"
+            )
+            raise BadInput(fault(count_lines(data[:quote]), None, problem))
         if kept is not None:
             kept = self._as_text(kept, fault_in_row)
         size = len(data) // (1 if self.layout.coding.compression is None else 3)
@@ -155,21 +173,21 @@ class Parser:
         """The fast path. None if the chunk has something that Arrow refuses, or would misread."""
         if self.mender.is_needed(chunk):
             return None
+        data = self.layout.dialect.tidy(chunk.data)
         try:
-            return self._parse(self.layout.dialect.tidy(chunk.data), trusted=False)
-        except (pa.ArrowInvalid, _RowOfGaps):
+            X, kept = self._parse(data, self.as_saved)
+        except pa.ArrowInvalid:
             return None
+        all_gaps = np.isnan(X[np.isnan(X[:, 0])]).all(axis=1).any()
+        return None if all_gaps and self.mender.has_bare_row(data) else (X, kept)
 
-    def _parse(self, data: bytes, trusted: bool = True) -> tuple[Matrix, Any]:
+    def _parse(self, data: bytes, dialect: Any) -> tuple[Matrix, Any]:
         data = data or b"\n"
         read = csv.ReadOptions(column_names=self.fields, use_threads=False, block_size=len(data) + 1)
-        tables = [csv.read_csv(pa.py_buffer(data), read, self.parse_options, call) for call in self.calls]
-        X = to_matrix(tables[0].select(self.numbers) if self.kept else tables[0])
-        if not trusted and tables[0].column(0).null_count:
-            suspects = X[np.isnan(X[:, 0])]
-            if np.isnan(suspects).all(axis=1).any() and self.mender.has_bare_row(data):
-                raise _RowOfGaps
-        return X, tables[-1].select(self.kept) if self.kept else None
+        tables = [csv.read_csv(pa.py_buffer(data), read, dialect, call) for call in self.calls]
+        if not self.kept:
+            return to_matrix(tables[0]), None
+        return to_matrix(tables[0].select(self.numbers)), tables[-1].select(self.kept)
 
     def _as_text(self, kept: pa.Table, fault_in_row: Any) -> pa.Table:
         columns = []
@@ -185,10 +203,6 @@ class Parser:
 
             columns = [pc.utf8_ltrim(column, " ") for column in columns]
         return pa.Table.from_arrays(columns, names=list(self.request.keep))
-
-
-class _RowOfGaps(Exception):
-    """Arrow took a row of bare delimiters for a row of missing values."""
 
 
 _parser = lru_cache(maxsize=8)(Parser)

@@ -7,14 +7,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pca_core.summaries.codec import storable
 from pca_core.tables import cells
-from pca_core.tables.lines import MAX_LINE_BYTES, last_line_end
+from pca_core.tables.lines import MAX_LINE_BYTES, count_lines, last_line_end
 
-DELIMITERS = "\x01\t;|,"  # in a tie the rarer in text wins: "1,5;2,5" has two cells, not three
+HIVE = "\x01"  # Hive never quotes
+DELIMITERS = HIVE + "\t;|,"  # in a tie the rarer in text wins: "1,5;2,5" has two cells, not three
 ALIGNED = " "  # any run of spaces and tabs
+
+_BACKSLASHED = re.compile(rb'\\[\\"]')
+# Rules, psql's count of rows, a code fence, and DOS's end of file.
+_DECORATION = re.compile(r"[-=+|:, \t]*(---|===)[-=+|:, \t]*|\(\d+ rows?\)|```\w*|\x1a")
 
 
 class Record(NamedTuple):
@@ -29,23 +34,32 @@ class Record(NamedTuple):
 class Dialect:
     delimiter: str = ","
     padded: bool = False  # a space follows every delimiter, and is no part of the cell
+    quotes: str = "double"  # a quote in a quoted cell is "" as usual, or \" as Spark writes it; or "none"
 
     @classmethod
-    def sniff(cls, lines: Sequence[bytes], delimiter: str | None) -> Dialect:
+    def sniff(cls, lines: Sequence[bytes], delimiter: str | None, quotes: str | None) -> Dialect:
         """Read the lines with each delimiter in turn, and keep the one that makes the best table.
 
         csv.Sniffer will not do: it takes decimal commas for delimiters, and title lines defeat it.
         """
-        text = b"".join(lines)
+        text, last = b"".join(lines), lines[-1].rstrip()
+
+        def with_(delimiter: str, padded: bool) -> Dialect:
+            escaped = re.search(rb'[^\\]\\"[^"\r\n%s]' % re.escape(delimiter.encode()), text)
+            usual = "none" if delimiter == HIVE else "backslash" if escaped else "double"
+            return cls(delimiter, padded and delimiter != ALIGNED, quotes or usual)
+
         if delimiter is None:
-            scores = {d: cls(d, True)._score(lines) for d in DELIMITERS if d.encode() in text}
+            scores = {d: with_(d, True)._score(lines) for d in DELIMITERS if d.encode() in text}
             delimiter = max(scores, key=scores.__getitem__, default=",")
-            if not scores.get(delimiter, (False,))[0] and cls(ALIGNED)._score(lines)[0]:
+            best = scores.get(delimiter, (False, 0, 0))
+            spaced_commas = delimiter == "," and all(map(cells.is_plain, last.decode("latin-1").split()))
+            if (spaced_commas or not best[0]) and with_(ALIGNED, False)._score(lines) > max(
+                best, (True, 0, 0)
+            ):
                 delimiter = ALIGNED
-        last, mark = lines[-1].rstrip(), delimiter.encode()
-        return cls(
-            delimiter, delimiter != ALIGNED and last.count(mark + b" ") >= max(last.count(mark) - 1, 1)
-        )
+        mark = delimiter.encode()
+        return with_(delimiter, last.count(mark + b" ") >= max(last.count(mark) - 1, 1))
 
     def _score(self, lines: Sequence[bytes]) -> tuple[bool, int, int]:
         rows = [record.cells for record in self.records(lines)]
@@ -57,20 +71,22 @@ class Dialect:
     def records(self, lines: Sequence[bytes], first: int = 0) -> Iterator[Record]:
         """The rows of some lines, as Python objects: only for samples and for chunks with faults.
 
-        Blank lines and rows of bare delimiters are no rows. Bytes that are not UTF-8 pass through.
+        Blank lines, bare delimiters and rules are no rows. Bytes that are not UTF-8 pass through.
         """
         csv.field_size_limit(MAX_LINE_BYTES)
         texts = (self.tidy(line).decode(errors="surrogateescape").replace("\0", "\ufffd") for line in lines)
-        reader = csv.reader(texts, delimiter=self.delimiter, skipinitialspace=self.padded)
+        quoting: Any = csv.QUOTE_NONE if self.quotes == "none" else csv.QUOTE_MINIMAL
+        reader = csv.reader(texts, delimiter=self.delimiter, skipinitialspace=self.padded, quoting=quoting)
         line = first
         for raw in reader:
             record = Record(line, first + reader.line_num, raw, [cell.strip() for cell in raw])
             line = record.end
-            if any(record.cells):
+            if any(record.cells) and not _DECORATION.fullmatch(" ".join(record.cells).strip()):
                 yield record
 
     def tidy(self, data: bytes) -> bytes:
-        """Aligned columns with one space between them. Other text is left as it is."""
+        """Aligned columns with one space between them, and quotes doubled. Other text is left as it is."""
+        data = self._doubled(data)
         if self.delimiter != ALIGNED:
             return data
         split = re.compile(rb'(?:"[^"]*")+|\S+').findall if b'"' in data else bytes.split
@@ -91,9 +107,34 @@ class Dialect:
         spans = self._quoted(data, len(data), wary)
         return spans[-1][0] if spans and spans[-1][1] > len(data) else None
 
+    def stray_quote(self, data: bytes, width: int) -> int | None:
+        """Where a quote stands that is meant as text, such as a ditto mark, and would swallow rows."""
+        mark = self.delimiter.encode()
+        for start, stop in self._quoted(data, len(data), wary=True):
+            inside = data[start + 1 : stop - 1]
+            if not (breaks := count_lines(inside)):
+                continue
+            whole_rows = inside.count(mark) == breaks * (width - 1) > 0
+            unlike_text = mark in b"\t|" or inside.startswith(mark)
+            if data[stop : stop + 1] not in mark + b" \r\n" or (whole_rows and unlike_text):
+                return start
+        return None
+
+    def has_quotes(self, data: bytes) -> bool:
+        return self.quotes != "none" and b'"' in data
+
+    def _doubled(self, data: bytes) -> bytes:
+        """The same number of bytes, with each escaped quote as two quotes."""
+        if self.quotes != "backslash":
+            return data
+        return _BACKSLASHED.sub(lambda found: found[0][1:] * 2, data)
+
     def _quoted(self, data: bytes, end: int, wary: bool) -> list[tuple[int, int]]:
         """The spans of the quoted cells, if one may be open at `end`. An open one stops past `end`."""
-        if b'"' not in data or not (wary or data.count(b'"', 0, end) % 2):
+        if not self.has_quotes(data):
+            return []
+        data = self._doubled(data)
+        if not (wary or data.count(b'"', 0, end) % 2):
             return []
         opens = re.escape(self.delimiter.encode()) + b" " * self.padded
         cell = re.compile(rb'"(?<![^%s\r\n]")[^"]*(?:""[^"]*)*(")?' % opens)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Sequence, Set
 
 from pca_core.errors import InputError
 from pca_core.names import NUMBER
 from pca_core.tables import cells
 from pca_core.tables.dialect import Record, table_width
+from pca_core.tables.labels import why_labels
 
 ASK = "pass --header if it holds the column names, or --no-header if it is data"
 
@@ -16,7 +17,7 @@ ASK = "pass --header if it holds the column names, or --no-header if it is data"
 class Top:
     """The first rows of a file, and which columns hold numbers further down."""
 
-    def __init__(self, records: Sequence[Record], missing: Collection[str], where: str) -> None:
+    def __init__(self, records: Sequence[Record], missing: Set[str], where: str) -> None:
         self.records, self.missing, self.where = records, missing, where
         self.width = table_width([record.cells for record in records])
         self.table = [record for record in records if self.fits(record)]
@@ -35,22 +36,50 @@ class Top:
     def row(self, record: Record) -> list[str]:
         return [*record.cells, ""][: self.width]
 
-    def header(self, told: bool | None, comment: Record | None) -> Record | None:
-        """The row of names. `comment` is the last `#` line above the rows, which may be that row."""
+    def header(self, told: bool | None, comment: Record | None, at_top: bool) -> Record | None:
+        """The row of names. `comment` is the last `#` line above the rows, which may be that row.
+
+        `at_top` says that the user has skipped all that is above the table.
+        """
         if told is False:
             return None
-        if found := self._worded():
+        if told and at_top and self.fits(self.records[0]):
+            return self.records[0]
+        if found := self._worded() or self._one_short():
+            self._refuse_rows_above(found)
             return found
         if comment and self.fits(comment) and self._is_names(comment):
             return comment
         first = next(
             (r for r in self.table if sum(map(bool, r.cells)) > min(self.width // 2, 2)), self.table[0]
         )
-        if told:
-            return first
-        if doubt := self._doubt(first, comment):
+        doubt = self._misfit() if not told or self.records[0].end == first.line else None
+        if doubt := doubt or (None if told else self._doubt(first, comment)):
             raise InputError(f"{self.where}, {doubt}")
+        return first if told else None
+
+    def _one_short(self) -> Record | None:
+        """R, and pandas' printed tables, leave out the name above the row labels."""
+        above = [record for record in self.records if record.line < self.table[0].line][-1:]
+        if not above or len(above[0].cells) != self.width - 1 or self.width < 3:
+            return None
+        header, labels = above[0], [record.cells[0] for record in self.table]
+        counted = any(labels == [str(i + first) for i in range(len(labels))] for first in (0, 1))
+        if (counted or 0 not in self.numeric) and all(map(self._is_word, header.cells)):
+            return header._replace(cells=["", *header.cells])
         return None
+
+    def _refuse_rows_above(self, header: Record) -> None:
+        """Export details hold a number here and there. Lines that are full of them are a table."""
+        above = [record for record in self.records if record.line < header.line]
+        numbers = [(len(record.cells), sum(map(cells.is_plain, record.cells))) for record in above]
+        if any(
+            lines >= (3 if n > 1 or n == width else 10) for (width, n), lines in Counter(numbers).items() if n
+        ):
+            raise InputError(
+                f"{self.where}, line {header.line + 1}: this looks like a header, but there are rows of numbers "
+                f"above it; keep one table in the file, or pass --skip-rows {header.line} to read the lower one"
+            )
 
     def _worded(self) -> Record | None:
         """The first row with words above the numbers, unless rows of numbers run right up to it."""
@@ -66,8 +95,9 @@ class Top:
 
     def _yields(self, upper: Record, lower: Record) -> bool:
         """Of two rows of words, whether the upper one is a title, export details, or names of groups."""
-        blanks = [self.row(record)[1:].count("") for record in (upper, lower)]
-        return upper.cells != lower.cells and (upper.end < lower.line or blanks[0] > blanks[1])
+        above, below = (self.row(record)[1:].count("") for record in (upper, lower))
+        sparse = above > below and (not upper.cells[0] or 2 * above >= self.width - 1)
+        return upper.cells != lower.cells and (sparse or (upper.end < lower.line and self.width <= 2))
 
     def _is_names(self, record: Record) -> bool:
         if self.numeric:
@@ -84,59 +114,28 @@ class Top:
         words = sum(map(self._is_word, values))
         return len(values) - words, words
 
-    def _doubt(self, first: Record, comment: Record | None) -> str | None:
-        """Why the rows may not all be data, though no row of names was found."""
-        top, row = self.records[0], self.row(first)
+    def _misfit(self) -> str | None:
+        """Why a first line of words cannot be the header."""
+        top = self.records[0]
         lone = self.width > 2 and not any(top.cells[1:])
         if (lone or not self.fits(top)) and all(map(self._is_word, filter(None, top.cells))):
             return (
                 f"line {top.line + 1}: it has {sum(map(bool, top.cells))} cells and the rows have {self.width}, "
-                "so it is not their header; mend it, pass --skip-rows if it is a title, or --no-header if it "
-                "is data (and see --delimiter)"
+                "so it is not their header; mend it, or pass --skip-rows if it is a title (and see --delimiter)"
             )
+        return None
+
+    def _doubt(self, first: Record, comment: Record | None) -> str | None:
+        """Why the first row may not be data, though it has numbers."""
         if comment and self.width > 1 and self.fits(comment) and self._count(comment)[0]:
-            return f"line {comment.line + 1}: this may be a comment or a row; pass --skip-rows to say where rows begin"
-        if (j := next((j for j in self.numeric if self._is_word(row[j])), None)) is not None:
-            return f"line {first.line + 1}, column 'x{j + 1}': {row[j]!r} is not a number, yet others here are; {ASK}"
-        if why := self._like_labels(first):
-            return f"line {first.line + 1}: these numbers may be labels ({why}); {ASK}"
-        return None
-
-    def _like_labels(self, first: Record) -> str | None:
-        rows = [self.row(record) for record in self.table if record.line >= first.line][:50]
-        columns = [[_value(row[j]) for row in rows] for j in self.numeric]
-        found = [(top, [x for x in rest if x is not None]) for top, *rest in columns if top is not None]
-        labels = [top for top, _ in found]
-        steps = [b - a for a, b in pairwise(labels)]
-        if not steps or not (min(steps) > 0 or max(steps) < 0):
-            return None
-        even, whole = max(steps) - min(steps) <= 1e-6 * abs(steps[0]), all(x % 1 == 0 for x in labels)
-        if even and steps[0] == 1 and (labels[0] == 0 or (labels[0] == 1 and len(labels) > 3)):
-            return "they count the columns"
-        if even and whole and abs(steps[0]) <= 10 and min(labels) >= 1800 and max(labels) <= 2200:
-            return "they look like years"
-        if len(labels) > 2 and (even or len(labels) > 5):
-            below = [x for _, rest in found for x in rest]
-            if len(labels) > 5 and even and not _is_even([rest[0] for _, rest in found if rest]):
-                return "they are evenly spaced, and the next row is not"
-            if whole and even and 2 * sum(x % 1 != 0 for x in below) > len(below):
-                return "they are evenly spaced whole numbers, above fractions"
-        if len(labels) > 2 and 2 * sum(_is_far(top, rest) for top, rest in found) > len(found):
-            return "they are in order, and far from the rows below"
-        return None
-
-
-def _is_even(values: list[float]) -> bool:
-    return len({round(b - a, 9) for a, b in pairwise(values)}) <= 1
-
-
-def _is_far(value: float, others: list[float]) -> bool:
-    if len(others) < 3:
-        return bool(others) and abs(value) > 100 * max(map(abs, others))
-    low, high = min(others), max(others)
-    return not low - 3 * (high - low) <= value <= high + 3 * (high - low)
-
-
-def _value(cell: str) -> float | None:
-    cell = cell.replace(",", ".")
-    return float(cell) if cells.NUMBERS["."].fullmatch(cell) and cell[-1] in "0123456789." else None
+            return f"line {comment.line + 1}: this may be a comment or a row; say which with --skip-rows"
+        row, *rest = [self.row(record) for record in self.table if record.line >= first.line][:50]
+        for j in self.numeric:
+            dressed = row[j] not in self.missing | cells.BOOLEANS and not cells.is_plain(row[j])
+            if self._is_word(row[j]) or (dressed and rest and cells.is_plain(rest[0][j])):
+                return f"line {first.line + 1}, column 'x{j + 1}': {row[j]!r} is not a plain number; {ASK}"
+        why = why_labels([[r[j] for r in (row, *rest)] for j in self.numeric])
+        if not row[0] and all(row[1:]) and len({r[0] for r in rest} - {""}) == len(rest) > 1:
+            counts_or_names = 0 not in self.numeric or all(r[0].isdigit() for r in rest)
+            why = why or ("their corner is empty, above row labels" if counts_or_names else None)
+        return why and f"line {first.line + 1}: these numbers may be labels ({why}); {ASK}"

@@ -17,7 +17,7 @@ from pca_core.tables.listing import File
 
 MAX_LINE_BYTES = 64 << 20
 MAX_COUNTED_BYTES = 8 << 30  # past here a fault is given by its byte, not by counting lines
-ENDING_BYTES = 256  # a split that stops this near the end of its file holds the last rows
+EDGE_SHARE = 8  # a chunk is told this part of its size from the start and the end of its file
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _COMPRESSIONS = {
@@ -32,7 +32,8 @@ class Chunk:
     data: bytes
     offset: int  # it begins `lines` lines after this byte of the text
     lines: int = 0
-    last: bool = False  # it holds the file's last rows
+    opening: bytes = b""  # the file's first bytes of rows, if it has some of them
+    ending: bytes = b""  # and its last
 
 
 @storable("coding")
@@ -86,17 +87,25 @@ class Coding:
     def chunks(self, split: Split, size: int, body: int = 0, end: Ender | None = None) -> Iterator[Chunk]:
         """A split's lines. As in Hadoop, a split owns the line that crosses its end."""
         with self.open(split.file) as stream:
-            start, last = body, True
+            file, start, edge = split.file, body, size // EDGE_SHARE
+            opening = ending = b""
             if self.plain:
-                start = _next_line(stream, split.start, split.file) if split.start else body
-                stop = _next_line(stream, split.stop, split.file)
-                last = stop > split.file.size - ENDING_BYTES
-                stream = _buffered(stream.get_stream(start, max(stop - start, 0)), split.file)
+                start = _next_line(stream, split.start, file) if split.start else body
+                stop, end_start = _next_line(stream, split.stop, file), max(file.size - edge, body)
+                if not split.start:
+                    opening = stream.read_at(min(edge, file.size - body), body)
+                if stop > end_start:
+                    ending = stream.read_at(file.size - end_start, end_start)
+                stream = _buffered(stream.get_stream(start, max(stop - start, 0)), file)
             else:
                 stream.read(body)
-            for data, final in whole_lines(stream.read, size, end or last_line_end, split.file):
-                yield Chunk(data, start, last=last and final)
-                start += len(data)
+            for data, final in whole_lines(stream.read, size, end or last_line_end, file):
+                if self.plain:
+                    edges = opening, ending * (start + len(data) > end_start)
+                else:
+                    edges = data[:edge] * (start == body), data[-edge:] * final
+                yield Chunk(data, start, 0, *edges)
+                start, opening = start + len(data), b""
 
     def place(self, fault: Fault) -> str:
         assert fault.offset is not None
@@ -132,7 +141,7 @@ def whole_lines(
     data = read(size)
     while data:
         more = read(size)
-        if len(more) < min(size, ENDING_BYTES):  # keep the last rows together
+        if len(more) < size // EDGE_SHARE:  # keep the last rows together
             data, more = data + more, read(size) if more else b""
         if not more:
             yield data, True

@@ -10,11 +10,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pca_core.names import Names
-from pca_core.tables import cells
+from pca_core.tables import cells, totals
 from pca_core.tables.dialect import Dialect, Record
 from pca_core.tables.lines import Chunk
-
-LAST_ROWS = 3  # where totals and averages stand
 
 
 class Flaw(NamedTuple):
@@ -39,16 +37,12 @@ class Mender:
     numbers: Sequence[int]  # the cells that must be numbers
     flags: Collection[int]  # those of them that are true or false
     missing: Collection[str]
+    on_totals: str  # --totals
 
     def is_needed(self, chunk: Chunk) -> bool:
         """Whether Arrow would take this chunk without complaint, and get it wrong."""
-        if self.dialect.padded and b'"' in chunk.data:
-            return True
-        if not chunk.last:
-            return False
-        ending = chunk.data[-max(4096, 100 * self.width) :].splitlines(keepends=True)
-        last = list(self.dialect.records(ending))[-LAST_ROWS:]
-        return self._is_cut_short(chunk) or any(map(totals_label, last))
+        quoted_after_space = self.dialect.padded and self.dialect.has_quotes(chunk.data)
+        return quoted_after_space or self._is_cut_short(chunk) or bool(self._totals(chunk))
 
     def has_bare_row(self, data: bytes) -> bool:
         delimiter = re.escape(self.dialect.delimiter.encode())
@@ -56,11 +50,19 @@ class Mender:
 
     def mend(self, chunk: Chunk) -> Mended:
         records = list(self.dialect.records(chunk.data.splitlines(keepends=True)))
-        at_end = self._flaws_at_end(chunk, records) if chunk.last and records else {}
+        labelled = self._totals(chunk)
+        if self.on_totals == "skip":
+            records = [record for record in records if tuple(record.cells) not in labelled]
         text, lines, flaws = io.StringIO(), [], []
         writer = csv.writer(text, delimiter=self.dialect.delimiter, quoting=csv.QUOTE_ALL)
         for record in records:
-            flaw = at_end.get(record.line) or self._flaw(record)
+            flaw = self._flaw(record)
+            if label := labelled.get(tuple(record.cells)):
+                problem = f"{label!r} marks a totals row; pass --totals skip, or --totals keep if it is data"
+                flaw = Flaw(record.line, None, problem)
+            elif not flaw and record is records[-1] and self._is_cut_short(chunk):
+                problem = "the file stops at a delimiter, so it may be cut short; if not, end the line"
+                flaw = Flaw(record.line, self.names[-1], problem)
             if flaw is None:
                 row = record.raw[: len(self.names)] + [""] * (self.width - len(self.names))
                 for j in self.numbers:
@@ -74,8 +76,10 @@ class Mender:
     def _flaw(self, record: Record) -> Flaw | None:
         row, count = record.cells, len(self.names)
         if len(row) < count or any(row[count:]):
-            short = f"{self.dialect.delimiter.join(row)[:30]!r} may be cut short, or be no row at all"
-            cause = short if len(row) < count else "a cell may hold an unquoted delimiter"
+            short = (
+                f"{self.dialect.delimiter.join(row)[:30]!r} may be cut short, or be no row (see --skip-rows)"
+            )
+            cause = short if len(row) < count else "a cell may hold an unquoted delimiter (see --quotes)"
             return Flaw(record.line, None, f"the row has {len(row)} cells, not {count}; {cause}")
         is_number = cells.NUMBERS[self.decimal].fullmatch
         for j in self.numbers:
@@ -93,22 +97,8 @@ class Mender:
             return Flaw(record.line, self.names[j], problem)
         return None
 
-    def _flaws_at_end(self, chunk: Chunk, records: list[Record]) -> dict[int, Flaw]:
-        """A totals row, unless its label is a value that rows above have too; and a last line cut short."""
-        flaws = {}
-        for record in records[-LAST_ROWS:]:
-            label = totals_label(record)
-            if label and sum(label in other.cells for other in records) == 1:
-                problem = (
-                    f"{label!r} marks a totals row, which is not data; remove it, or pass --max-bad-rows"
-                )
-                flaws[record.line] = Flaw(record.line, None, problem)
-        if self._is_cut_short(chunk):
-            problem = (
-                "the file stops at a delimiter, so it may be cut short; if the cell is empty, end the line"
-            )
-            flaws[records[-1].line] = Flaw(records[-1].line, self.names[-1], problem)
-        return flaws
+    def _totals(self, chunk: Chunk) -> dict[totals.Row, str]:
+        return {} if self.on_totals == "keep" else totals.find(self.dialect, chunk.opening, chunk.ending)
 
     def _is_cut_short(self, chunk: Chunk) -> bool:
         delimiter = self.dialect.delimiter.encode()
@@ -124,8 +114,3 @@ class Mender:
 
 
 _FLAGS = cells.BOOLEANS | {"0", "1"}
-
-
-def totals_label(record: Record) -> str | None:
-    label = next(filter(None, record.cells))
-    return label if cells.is_totals_label(label) else None

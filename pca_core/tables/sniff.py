@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from pca_core.errors import InputError
-from pca_core.names import EMPTY, NUMBER, ROW_LABELS, Names, numbered, require_distinct
+from pca_core.names import EMPTY, NUMBER, ROW_LABELS, Names, is_row_labels, numbered, require_distinct
 from pca_core.tables import cells
 from pca_core.tables.delimited import TextLayout
 from pca_core.tables.dialect import Dialect
@@ -15,7 +15,7 @@ from pca_core.tables.header import ASK, Top
 from pca_core.tables.layout import Layout
 
 BOM = b"\xef\xbb\xbf"
-_COMMENT = re.compile(rb"#(?!N/A|[A-Z/0]+[!?])")
+_COMMENT = re.compile(rb"#(?!N/A|[A-Z/0]+[!?])|%+ (?=[^,;\t]*$)")
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[;,\t]*\s*', re.I)
 _NOT_TABLES = {
     rb"PK\x03\x04": "a spreadsheet or a zip archive; save the sheet as CSV, or unpack it",
@@ -40,7 +40,7 @@ def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> TextLayout |
     start, delimiter, comment_line = _preamble(lines, reading.skip_rows)
     if start >= len(lines):
         return None
-    dialect = Dialect.sniff(lines[start:], reading.delimiter or delimiter)
+    dialect = Dialect.sniff(lines[start:], reading.delimiter or delimiter, reading.quotes)
     records = list(dialect.records(lines[start:], start))
     if not head.whole and len(records) > 2:
         records.pop()  # it may stop inside a quoted cell
@@ -51,12 +51,9 @@ def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> TextLayout |
 
     top, comment = Top(records, missing, where), None
     if comment_line is not None:
-        text = re.sub(rb"^#+ *(?=[^\s,;|])", b"", lines[comment_line])
+        text = re.sub(rb"^[#%]+ *(?=[^\s,;|])", b"", lines[comment_line])
         comment = next(dialect.records([text], comment_line), None)
-    if reading.header and reading.skip_rows is not None:
-        header = records[0] if top.fits(records[0]) else top.header(True, None)
-    else:
-        header = top.header(reading.header, comment)
+    header = top.header(reading.header, comment, at_top=reading.skip_rows is not None)
     if header:
         start = header.end
     if head.whole and records[-1].line < start:
@@ -67,9 +64,13 @@ def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> TextLayout |
     rows = [top.row(r) for r in (*records, *ending) if r.line >= start and top.fits(r)]
     columns = [[row[j] for row in rows] for j in range(top.width)]
     kinds = [cells.kind_of(column, missing) for column in columns]
+    if not head.whole:  # a column of dashes may have its numbers further on
+        dashes = [set(column) <= cells.PLACEHOLDERS | missing for column in columns]
+        kinds = [EMPTY if only else kind for only, kind in zip(dashes, kinds, strict=True)]
     names = _names(top.row(header), kinds, where) if header else numbered(top.width)
-    if header and names[0] in ("", "Unnamed: 0"):
-        kinds[0] = ROW_LABELS
+    for j, name in enumerate(names):
+        if header and (is_row_labels(name) or not any(header.cells[: j + 1])):
+            kinds[j] = ROW_LABELS
     numbers = [cell for column, kind in zip(columns, kinds, strict=True) if kind == NUMBER for cell in column]
     return TextLayout(
         coding=head.coding,
@@ -81,6 +82,7 @@ def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> TextLayout |
         width=top.width,
         decimal=reading.decimal or _decimal(numbers, dialect.delimiter, where),
         multiline=multiline,
+        on_totals=reading.totals,
     )
 
 
@@ -146,13 +148,24 @@ def _decimal(numbers: list[str], delimiter: str, where: str) -> str:
 
 
 def _is_like(head: Head, layout: TextLayout, missing: Collection[str]) -> bool:
-    """Whether a file begins as others did. Thousands of part files then cost one row each to plan."""
+    """Whether a file begins as others did, so that thousands of part files are quick to plan.
+
+    The job checks each cell of a numeric column, so one row will do for those. The others get a full look.
+    """
     preamble = layout.preamble.encode("latin-1")
     if head.coding != layout.coding or not head.text.startswith(preamble):
         return False
-    first = next(layout.dialect.records(head.text[len(preamble) :].splitlines(keepends=True)), None)
+    records = layout.dialect.records(head.text[len(preamble) :].splitlines(keepends=True))
+    first = next(records, None)
     if first is None or len(first.cells) != layout.width:
         return False
     number = cells.NUMBERS[layout.decimal].fullmatch
     pairs = zip(first.cells, layout.cell_kinds, strict=False)
-    return all(cell in missing or number(cell) for cell, kind in pairs if kind in (NUMBER, EMPTY))
+    if not all(cell in missing or number(cell) for cell, kind in pairs if kind == NUMBER):
+        return False
+    others = {j: kind for j, kind in enumerate(layout.cell_kinds) if kind not in (NUMBER, ROW_LABELS)}
+    if not others:
+        return True
+    ending = layout.dialect.records(head.tail.splitlines(keepends=True))
+    rows = [record.cells for record in (first, *records, *ending) if len(record.cells) == layout.width]
+    return all(cells.kind_of([row[j] for row in rows], missing) == kind for j, kind in others.items())

@@ -37,8 +37,12 @@ class CsvWriter:
 
         if not all(pa.types.is_floating(type_) for type_ in table.schema.types):
             table = pa.Table.from_arrays(list(map(_inert, table.columns)), names=table.column_names)
-        if table.num_columns == 1 and table.column(0).null_count:  # or the row would be a blank line
-            table = table.set_column(0, table.column_names[0], table.column(0).fill_null(float("nan")))
+        if pa.float64() in table.schema.types and all(column.null_count for column in table.columns):
+            # A row of bare delimiters would be read back as no row at all.
+            last = max(i for i, type_ in enumerate(table.schema.types) if type_ == pa.float64())
+            table = table.set_column(
+                last, table.column_names[last], table.column(last).fill_null(float("nan"))
+            )
 
         def text(quoting: str) -> Any:
             sink = pa.BufferOutputStream()

@@ -136,5 +136,9 @@ def test_refusals(tmp_path, model, data):
             jobs.transform(model, data, tmp_path / out, **options)
     with pytest.raises(InputError, match="has no column 'e'"):
         jobs.transform(model, save(tmp_path / "b.csv", csv_text(X[:, :4])), tmp_path / "out.csv")
+    with pytest.raises(InputError, match="another model's scores"):
+        jobs.reconstruct(model, save(tmp_path / "c.csv", "PC1,PC2,PC3\n1,2,3\n"), tmp_path / "out.csv")
+    with pytest.raises(InputError, match="--alpha needs --outliers"):
+        jobs.transform(model, data, tmp_path / "out.csv", alpha=0.05)
     with pytest.raises(InputError, match="own column 'a'"):
         jobs.reconstruct(model, data, tmp_path / "out.csv", keep="a")

@@ -94,6 +94,10 @@ def test_a_mistake_is_one_line_and_damages_nothing(tmp_path, arguments, message)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_an_empty_input_name_is_not_the_working_directory():
+    assert "'' is not a path" in mrpca("fit", "", "-o", "m.npz", code=2).stderr
+
+
 def test_a_failed_job_exits_with_1(tmp_path):
     done = mrpca("fit", "-r", "local", "--python-bin", f"{sys.executable} -S", "a.csv", "-o", "m.npz", code=1)
     assert "No module named" in done.stderr

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 import jobs
 from pca_core import InputError
 from tests.commands import save
-from tests.forms import FORMS, NAMES, ROWS, X, table, with_cell
+from tests.forms import FORMS, NAMES, ROWS, X, table, with_cell, with_note
 from tests.reference import assert_is_pca_of, svd_pca
 
 splits = pytest.mark.parametrize("split_size", [None, 97], ids=["whole", "split"])
@@ -234,7 +234,33 @@ AMBIGUOUS = {
     "last line cut short": (table() + "r60,1.5", "line 62: the row has 2 cells"),
     "last line cut at a delimiter": (table() + "r60,1.5,2.5,", "line 62, column 'age'.*cut short"),
     "open quote": (table() + 'r60,1,2,"3\n', "line 62: a quote is never closed"),
-    "header of another width": (table(names=NAMES[1:]), "line 1: it has 3 cells and the rows have 4"),
+    "header of another width": (table(names=NAMES[2:]), "line 1: it has 2 cells and the rows have 4"),
+    "totals first": (table([TOTALS, *ROWS]), "line 2: 'Total'"),
+    "totals above bare rows": (table([*ROWS, TOTALS]) + ",,,\n" * 200, "line 62: 'Total'"),
+    "totals and statistics": (
+        table([*ROWS, *([x, *TOTALS[1:]] for x in ("TOTAL SALES", "Min", "SD"))]),
+        "line 62",
+    ),
+    "pandas' margins": (table([*ROWS, ["All", *TOTALS[1:]]]), "line 62: 'All'"),
+    "compressed totals": (gzip.compress(table([*ROWS, TOTALS]).encode()), "line 62: 'Total'"),
+    "ditto marks": (
+        table(delimiter="\t").replace("r3\t", '"\t').replace("r40\t", '"\t'),
+        "line 5.*--quotes none",
+    ),
+    "stray quotes": (table().replace("r3,", '"r3,').replace("r40,", '"r"40,'), "line 5.*--quotes none"),
+    "a second table": (
+        table(ROWS[:9]) + "\nstat,a,b,c,d,e\n" + "n,1,2,3,4,5\n" * 9,
+        "line 12.*--skip-rows 11",
+    ),
+    "units below a header with a blank": (
+        table([["s", "kg", "m", "K"], *ROWS], ["t", "a", "", "c"]),
+        "line 2.*units",
+    ),
+    "an empty corner": (table(names=["", "2.5", "-7.25", "1.5"]), "corner.*--header"),
+    "uneven years": (table(names=["country", "1990", "2005", "2019"]), "years.*--header"),
+    "hours": (table(names=["gene", "0", "24", "6"]), "whole numbers.*--header"),
+    "names with units": (table(names=["name", "400nm", "450nm", "25%"]), "line 1.*--header"),
+    "a series": ("0\n1.5\n2.25\n-0.5\n", "--header"),
     "title above no header": ("Report,,,\n" + table(names=[]), "line 1.*--skip-rows"),
     "stray word on a first row": (
         table([["r", "1.5", "oops", "3"], *ROWS], []),
@@ -274,6 +300,11 @@ def test_a_message_that_names_the_cause(tmp_path, form, split_size):
         ("title above no header", {"skip_rows": 1}),
         ("pandas' default header", {"header": True}),
         ("years", {"header": True}),
+        ("names with units", {"header": True}),
+        ("totals first", {"totals": "skip"}),
+        ("totals and statistics", {"totals": "skip"}),
+        ("ditto marks", {"quotes": "none"}),
+        ("stray quotes", {"quotes": "none"}),
         ("wavelengths", {"header": True}),
         ("UTF-16 without a mark", {"encoding": "utf-16-le"}),
     ],
@@ -289,7 +320,7 @@ def test_no_header_makes_a_doubtful_row_data(tmp_path):
 
 def test_the_same_numbers_atop_several_files_are_not_taken_for_data(tmp_path):
     for i in range(3):
-        save(tmp_path / f"{i}.csv", table([row[1:] for row in ROWS[20 * i : 20 * i + 20]], ["3", "1", "2"]))
+        save(tmp_path / f"{i}.csv", table([row[1:] for row in ROWS[20 * i : 20 * i + 20]], ["0.5", "-0.25", "0.75"]))
     with pytest.raises(InputError, match="same row.*--header"):
         jobs.fit(tmp_path)
     assert_is_pca_of(jobs.fit(tmp_path, header=True), X)
@@ -342,3 +373,56 @@ def test_random_dialects_and_splits_count_each_row_once(tmp_path, seed):
     )
     path = save(tmp_path / "a.csv", text.replace("\n", ending))
     assert_is_pca_of(jobs.fit(path, split_size=int(rng.integers(1, 400)), components=1), values)
+
+
+@pytest.mark.parametrize("files_before", [2, 20])
+def test_a_column_that_changes_kind_is_noticed_after_any_number_of_files(tmp_path, files_before):
+    for i in range(files_before):
+        save(tmp_path / f"blank/{i:02}.csv", with_note(""))
+        save(tmp_path / f"words/{i:02}.csv", with_note("pending", "unknown"))
+    save(tmp_path / "blank/z.csv", with_note("", "a remark"))
+    save(tmp_path / "words/z.csv", with_note("1.5", "2"))
+    assert jobs.fit(tmp_path / "blank").skipped_columns["note"] == "text"
+    with pytest.raises(InputError, match="00.csv, line 2, column 'note'"):
+        jobs.fit(tmp_path / "words")
+
+
+@splits
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(names=NAMES[1:], delimiter=" "),
+        table([[f'"{i + 1}"', *row[1:]] for i, row in enumerate(ROWS)], NAMES[1:], "\t"),
+        table([[str(i), str(i * i), *row[1:]] for i, row in enumerate(ROWS)], ["", "", *NAMES[1:]]),
+        table([[str(i), str(i), *row[1:]] for i, row in enumerate(ROWS)], ["", "Unnamed: 0", *NAMES[1:]]),
+        table([row[1:] for row in ROWS[1:] + ROWS[:1]], [], " ").replace(".", ","),
+        table(names=[], delimiter="\x01").replace("r3", '"r3').replace("r40", '5"'),
+    ],
+    ids=[
+        "R",
+        "R's numbered rows",
+        "two levels of index",
+        "saved twice",
+        "aligned decimal commas",
+        "Hive's quotes",
+    ],
+)
+def test_other_forms_of_the_same_numbers(tmp_path, text, split_size):
+    assert_is_pca_of(jobs.fit(save(tmp_path / "a.txt", text), split_size=split_size), X)
+
+
+def test_a_row_named_total_can_be_kept(tmp_path):
+    path = save(tmp_path / "a.csv", table().replace("r59", "Total Recall"))
+    assert_is_pca_of(jobs.fit(path, totals="keep"), X)
+
+
+def test_a_column_that_begins_with_dashes_is_not_taken_for_text(tmp_path):
+    path = save(tmp_path / "a.gz", gzip.compress(("a,b\n" + "1,-\n" * 20_000 + "2,3\n3,5\n").encode()))
+    with pytest.raises(InputError, match="line 2, column 'b'.*--na-values"):
+        jobs.fit(path)
+    assert jobs.fit(path, na_values="-").mean[1] == 4
+
+
+def test_a_skipped_column_of_measures_says_so(tmp_path):
+    model = jobs.fit(save(tmp_path / "a.csv", with_note("12.1 kPa", "9.8 kPa")))
+    assert model.skipped_columns["note"] == "text around numbers"
