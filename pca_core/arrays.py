@@ -12,9 +12,8 @@ Matrix: TypeAlias = NDArray[Any]
 Rows: TypeAlias = Any  # a Matrix or a scipy.sparse.csr_array, one row for each sample
 
 EPSILON = float(np.finfo(np.float64).eps)
-DENSE_SHARE = (
-    0.25  # with this share of the cells non-zero, dense rows take little more room, and far less time
-)
+# With this share of the cells non-zero, dense rows take little more room, and far less time.
+DENSE_SHARE = 0.25
 MAX_DENSE_CELLS = 1 << 27  # sparse rows are never made dense past this: 1 GB
 
 
@@ -25,6 +24,10 @@ def is_sparse(X: Rows) -> bool:
 
 def dense(X: Rows) -> Matrix:
     return X.toarray() if is_sparse(X) else X
+
+
+def squared_norms(rows: Matrix) -> Vector:
+    return np.einsum("ij,ij->i", rows, rows)
 
 
 def from_csr(values: Vector, indices: Vector, starts: Vector, width: int) -> Rows:

@@ -9,7 +9,7 @@ import numpy as np
 from pca_core import loadings, spectrum
 from pca_core.arrays import Matrix, Vector
 from pca_core.errors import InputError
-from pca_core.methods.regular import standardized
+from pca_core.methods.regular import is_indefinite, standardized
 from pca_core.model import Model
 from pca_core.names import Names, listed
 from pca_core.options import Analysis
@@ -48,8 +48,9 @@ class Adequacy:
 
 def moments(model: Model, purpose: str) -> Moments:
     """The sums of every pair of columns, which only a regular model has."""
-    if (mode := model.method["mode"]) != "regular":
-        way_out = "without --kernel" if mode == "kernel" else "with --mode regular"
+    if not model.is_regular:
+        mode = model.method["mode"]
+        way_out = "without --kernel" if model.is_kernel else "with --mode regular"
         raise InputError(f"{purpose} needs the full matrix, which a {mode} model lacks; fit {way_out}")
     return model.summary
 
@@ -98,7 +99,7 @@ def _rows(model: Model) -> float:
 
 def _require_invertible(values: Vector, vectors: Matrix, names: Names) -> None:
     null = values <= spectrum.ROUNDING * values[0]
-    if values[-1] < -1e-9 * values[0]:
+    if is_indefinite(values):
         raise _undefined("the pairwise correlation matrix has a negative eigenvalue; use --missing mean")
     if null.any():
         involvement = np.square(vectors[null]).sum(axis=0)

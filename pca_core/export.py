@@ -1,7 +1,8 @@
-"""A model as a fitted scikit-learn pipeline, made only of scikit-learn's and numpy's own parts."""
+"""A model as a fitted scikit-learn pipeline, which needs only scikit-learn and numpy."""
 
 from __future__ import annotations
 
+import inspect
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def pipeline(model: Model, whiten: bool) -> Any:
         raise InputError("to_sklearn needs scikit-learn: pip install 'mrpca[sklearn]'") from None
 
     steps, p, k = {}, len(model.columns), model.n_components
-    if model.skipped_columns or intake.columns or intake.exclude or intake.weights:
+    if model.skipped_columns or model.narrowed or not _has_real_names(model):
         steps["select"] = _selector(model)
     steps["scale"] = _scaler(model)
     if intake.missing in ("mean", "pairwise"):
@@ -46,19 +47,66 @@ def pipeline(model: Model, whiten: bool) -> Any:
             inverse_func=np.dot,
             inv_kw_args={"b": model.to_plain(identity, whiten)},
         )
-    if model.scaling.names != numbered(len(model.scaling.names)):
-        names = model.scaling.names if "select" in steps else model.columns
-        next(iter(steps.values())).feature_names_in_ = np.array(names, dtype=object)
+    if "select" not in steps:
+        steps["scale"].feature_names_in_ = np.array(model.columns, dtype=object)
     return Pipeline(list(steps.items()))
 
 
-def _selector(model: Model) -> Any:
-    """Takes a frame's columns by name, and an array's by their place in `scaling.names`."""
-    from sklearn.compose import ColumnTransformer
+def _has_real_names(model: Model) -> bool:
+    """scikit-learn checks only names that are strings, and x1, x2, ... may have been an array's."""
+    return model.columns != numbered(len(model.columns)) and not any(map(_is_number, model.columns))
 
-    columns = ("columns", _function(np.asarray, len(model.columns)), model.scaling.used.tolist())
-    selector = ColumnTransformer([columns], verbose_feature_names_out=False)
-    return selector.fit(np.zeros((1, len(model.scaling.names))))
+
+def _is_number(name: str) -> bool:
+    return bool(sentinels([name]))
+
+
+class Picker:
+    """Takes a frame's columns by name and an array's by place, as the model does.
+
+    No step of scikit-learn's does both. So that a pipeline loads without mrpca, this class pickles as its
+    own source, and may use nothing else from this module.
+    """
+
+    def __init__(self, source: str, columns: list[str], among: list[str], or_numbered: bool) -> None:
+        self.source, self.columns, self.among, self.or_numbered = source, columns, among, or_numbered
+
+    def __reduce__(self) -> Any:
+        return eval, ("exec(state['source'], globals()) or Picker(**state)", {"state": vars(self)})
+
+    def __call__(self, table: Any) -> Any:
+        import numpy as np
+
+        if hasattr(table, "iloc"):
+            return table.iloc[:, self._places(table.columns)].to_numpy(dtype=float, na_value=np.nan)
+        if hasattr(table, "columns"):
+            self._places(getattr(table, "column_names", table.columns))
+            return np.column_stack([np.asarray(table[name], dtype=float) for name in self.columns])
+        X = np.asarray(table, dtype=float)
+        if X.ndim == 2 and X.shape[1] == len(self.columns):
+            return X
+        if X.ndim == 2 and X.shape[1] == len(self.among):
+            return X[:, self._places(self.among)]
+        if X.ndim == 2 and X.shape[1] > len(self.among) and self.or_numbered:
+            return X[:, self._places(f"x{j + 1}" for j in range(X.shape[1]))]
+        raise ValueError(f"the array has shape {X.shape}, and the model takes {len(self.columns)} columns")
+
+    def names_out(self, step: Any, names_in: Any) -> list[str]:
+        return self.columns
+
+    def _places(self, labels: Any) -> list[int]:
+        places = {str(label): j for j, label in enumerate(labels)}
+        if absent := [name for name in self.columns if name not in places]:
+            raise ValueError(f"the table has no column {absent[0]!r}")
+        return [places[name] for name in self.columns]
+
+
+def _selector(model: Model) -> Any:
+    from sklearn.preprocessing import FunctionTransformer
+
+    source = f"from __future__ import annotations\n{inspect.getsource(Picker)}"
+    picker = Picker(source, list(model.columns), list(model.scaling.names), model.narrowed)
+    return FunctionTransformer(picker, feature_names_out=picker.names_out, check_inverse=False)
 
 
 def _scaler(model: Model) -> Any:

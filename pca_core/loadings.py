@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pca_core.arrays import Matrix, Vector
+from pca_core.arrays import Matrix, Vector, squared_norms
 
 if TYPE_CHECKING:
     from pca_core.model import Model
@@ -24,7 +24,7 @@ def structure(model: Model) -> Matrix:
 
 
 def communalities(model: Model) -> Vector:
-    return np.square(_unrotated(model)).sum(axis=1)
+    return squared_norms(_unrotated(model))
 
 
 def leading(values: Vector, count: int) -> Vector:
@@ -33,7 +33,4 @@ def leading(values: Vector, count: int) -> Vector:
 
 
 def _unrotated(model: Model) -> Matrix:
-    axes, scaling, n = model.axes("a table of loadings"), model.scaling, model.n_samples
-    left_in = (scaling.means[scaling.used] - scaling.mean) * np.sqrt(n / (n - 1))  # by --no-center
-    spreads = np.hypot(scaling.deviations[scaling.used], left_in) / scaling.scale
-    return axes / spreads[:, None]
+    return model.axes("a table of loadings") / model.spreads[:, None]

@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from pca_core import export, frames, loadings, outliers, rotation, signs, storage
-from pca_core.arrays import EPSILON, Matrix, Rows, Vector, is_sparse
+from pca_core import alignment, export, frames, loadings, outliers, rotation, storage
+from pca_core.arrays import EPSILON, Matrix, Rows, Vector, is_sparse, squared_norms
 from pca_core.errors import InputError
 from pca_core.names import Names, numbered
-from pca_core.options import Intake, Scoring
+from pca_core.options import Intake, Scoring, refuse_unknown
 from pca_core.rotation import Rotation
 from pca_core.scaling import Scaling
 from pca_core.summaries import codec
 from pca_core.summaries.block import Block, check
 from pca_core.summaries.digest import Digest
+
+GRADED = 1e4  # a column whose variance is this far below the first eigenvalue is judged on its own scale
 
 
 @codec.storable("model")
@@ -50,6 +52,20 @@ class Model:
         return self.digest.summary
 
     @property
+    def is_regular(self) -> bool:
+        """Whether the summary holds the full matrix, so that every eigenvalue is known."""
+        return self.method["mode"] == "regular"
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.method["mode"] == "kernel"
+
+    @property
+    def overestimates(self) -> bool:
+        """Whether the eigenvalues run high, as those of --sketch sign and fjlt do."""
+        return bool(self.method.get("overestimates"))
+
+    @property
     def n_samples(self) -> float:
         n = self.summary.n
         return int(n) if n == int(n) else n
@@ -65,6 +81,13 @@ class Model:
     @property
     def scale(self) -> Vector:
         return self.scaling.scale
+
+    @property
+    def spreads(self) -> Vector:
+        """(p,) each column's standard deviation in standard units; under --no-center, about zero."""
+        scaling, n = self.scaling, self.n_samples
+        left_in = (scaling.means[scaling.used] - scaling.mean) * np.sqrt(n / (n - 1))
+        return np.hypot(scaling.deviations[scaling.used], left_in) / scaling.scale
 
     @property
     def n_components(self) -> int:
@@ -99,7 +122,8 @@ class Model:
 
         The keywords are `whiten`, `outliers` and `alpha`.
         """
-        options = Scoring(**scoring)
+        options = Scoring.take(scoring)
+        refuse_unknown(scoring)
         return frames.like(data, self.score(self.rows_of(data), options), self.score_names(options))
 
     def inverse_transform(self, scores: Any, whiten: bool = False) -> Any:
@@ -118,15 +142,19 @@ class Model:
 
     def with_signs_of(self, previous: Model) -> Model:
         """The same model, with each component flipped if it points away from `previous`'s of that number."""
-        return signs.following(self, previous)
+        return alignment.following(self, previous)
 
     # The same verbs on bare matrices, whose columns are `columns`. The jobs call these.
 
     def rows_of(self, data: Any) -> Rows:
         """A table's `columns`. An array may also be as wide as the one that was fitted."""
+        return frames.rows_of(data, self.columns, self.scaling.names, or_numbered=self.narrowed)
+
+    @property
+    def narrowed(self) -> bool:
+        """Whether the options may have left some of the input's columns out of `scaling.names`."""
         intake = self.digest.intake
-        narrowed = bool(intake.columns or intake.exclude or intake.weights)
-        return frames.rows_of(data, self.columns, self.scaling.names, or_numbered=narrowed)
+        return bool(intake.columns or intake.exclude or intake.weights)
 
     def score_names(self, scoring: Scoring) -> Names:
         """The columns of `score`. Refuses what this model cannot give."""
@@ -142,15 +170,19 @@ class Model:
         T = self.project(block.X)
         result = self.from_plain(T, scoring.whiten)
         if scoring.outliers:
-            result = np.hstack([result, outliers.statistics(self, block.X, T, scoring.alpha)])
+            result = np.hstack([result, outliers.statistics(self, block, T, scoring.alpha)])
         if block.gaps is not None and self.digest.intake.missing == "drop":
             result[block.gaps.any(axis=1)] = np.nan
         return result
 
     def unscore(self, T: Matrix, scoring: Scoring) -> Matrix:
-        """Rows of `scaling.names` from (b, k) scores."""
-        check(T, self.score_names(scoring)[: self.n_components], Intake())
-        return self.scaling.undo(self.restore(self.to_plain(T, scoring.whiten)))
+        """Rows of `scaling.names` from (b, k) scores. A gap in a row's scores makes it all NaN."""
+        gaps = check(T, self.score_names(scoring)[: self.n_components], Intake()).gaps
+        if gaps is None:
+            return self.scaling.undo(self.restore(self.to_plain(T, scoring.whiten)))
+        X, whole = np.full((len(gaps), len(self.scaling.names)), np.nan), ~gaps.any(axis=1)
+        X[whole] = self.unscore(T[whole], scoring)
+        return X
 
     def from_plain(self, T: Matrix, whiten: bool) -> Matrix:
         """(b, k) scores as the user gets them, from plain ones: those neither rotated nor whitened."""
@@ -163,16 +195,26 @@ class Model:
             scores, whiten = self.rotation.undo(scores, whiten), True
         return scores * np.sqrt(self.eigenvalues[: self.n_components]) if whiten else scores
 
-    @property
-    def noise_floor(self) -> float:
-        """An eigenvalue up to this is only rounding error."""
-        return float(self.eigenvalues[0] * EPSILON * max(len(self.eigenvalues), 16))
+    @cached_property
+    def noise_floors(self) -> Vector:
+        """For each of `eigenvalues`, the size up to which it is only rounding error.
+
+        Regular mode resolves a component of small columns beside huge ones, so there the floor follows the
+        variances of the component's own columns. Those that were not kept are judged together.
+        """
+        first, count, k = self.eigenvalues[0], len(self.eigenvalues), self.n_components
+        sizes = np.full(count, first)
+        if self.is_regular:
+            shares, variances = np.square(self.components), np.square(self.spreads)
+            sizes[:k], sizes[k:] = shares @ variances, np.maximum(1 - shares.sum(axis=0), 0) @ variances
+            sizes = np.minimum(GRADED * (sizes + EPSILON * first), first)
+        return sizes * EPSILON * max(count, 16)
 
     @cached_property
     def whitening(self) -> Vector:
         """(k,) 1 / sqrt(eigenvalue), or 0 for a component that is only rounding error."""
         values = self.eigenvalues[: self.n_components]
-        real = values > self.noise_floor
+        real = values > self.noise_floors[: self.n_components]
         return real / np.sqrt(np.where(real, values, 1))
 
     def axes(self, purpose: str) -> Matrix:
@@ -182,11 +224,11 @@ class Model:
         return self.components.T * np.sqrt(self.eigenvalues[: self.n_components])
 
     def require_linear(self, purpose: str) -> None:
-        if self.method["mode"] == "kernel":
+        if self.is_kernel:
             raise InputError(f"{purpose}: a --kernel model's components are not combinations of the columns")
 
     def _require_true_eigenvalues(self, purpose: str) -> None:
-        if self.method.get("overestimates"):
+        if self.overestimates:
             raise InputError(
                 f"{purpose} needs true eigenvalues, and those of --sketch {self.method['sketch']} are "
                 "overestimates; fit with --sketch nystrom"
@@ -205,9 +247,13 @@ class Model:
     def residual(self, X: Rows, T: Matrix) -> Vector:
         """(b,) Q: each row's squared distance from the components' span. T is `project(X)`."""
         if not is_sparse(X):
-            left = self.scaling.apply(X) - self.restore(T)
-            return np.einsum("ij,ij->i", left, left)
+            return squared_norms(self.scaling.apply(X) - self.restore(T))
         origin, D = Block(X).about_origin()  # by Pythagoras, so that the rows stay sparse
         shift, weights = origin - self.mean, self.scale**-2
         squares = D.multiply(D) @ weights + D @ (2 * shift * weights) + shift**2 @ weights
-        return np.maximum(squares - np.einsum("ij,ij->i", T, T), 0)
+        return np.maximum(squares - squared_norms(T), 0)
+
+    @property
+    def q_ceiling(self) -> float:
+        """The most that Q's limit may be, if a far row is to pass it."""
+        return np.inf

@@ -1,7 +1,8 @@
 """Hotelling's T2, the residual Q, and the limits that ordinary rows seldom pass.
 
 T2 is a row's squared distance from the mean within the kept components, in standard deviations.
-Q is its squared distance from those components. Neither depends on a rotation.
+Q is its squared distance from those components. Neither depends on a rotation, and in a linear model
+neither counts a gap against its row.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pca_core import spectrum
-from pca_core.arrays import Matrix, Rows, Vector
+from pca_core.arrays import Matrix, Vector, squared_norms
 from pca_core.errors import InputError
 from pca_core.summaries.block import Block
 
@@ -24,18 +25,22 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound="Model")
 
 COLUMNS = ("T2", "Q", "outlier")
+SLICE_CELLS = 1 << 20
 _LIMITS: WeakKeyDictionary[Model, dict[float, tuple[float, float]]] = WeakKeyDictionary()  # every block asks
 
 
-def calibrated(model: M, sample: Block) -> M:
-    """The model with the Q of some training rows, whose columns are `scaling.names`.
+def calibrated(model: M, sample: Block, Q: Vector | None = None) -> M:
+    """The model with the Q of some training rows, whose columns are `scaling.names`, or with the given Q.
 
     `sampled_q` is (2, m): Q in ascending order, and each one's weight. No row can be told from it.
     """
     if not sample.n:
         return model
-    X = sample.X[:, model.scaling.used] if model.scaling.skipped else sample.X
-    Q = model.residual(X, model.project(X))
+    if Q is None:
+        used = model.scaling.used if model.scaling.skipped else slice(None)
+        X = sample.X[:, used] if model.scaling.skipped else sample.X
+        block = Block(X, None if sample.gaps is None else sample.gaps[:, used])
+        Q = _distances(model, block, model.project(X))[1]
     weights = np.ones(len(Q)) if sample.weights is None else sample.weights
     return replace(model, sampled_q=np.stack([Q, weights])[:, np.argsort(Q, kind="stable")])
 
@@ -48,18 +53,55 @@ def carried_over(model: M, source: Model) -> M:
     return model
 
 
-def statistics(model: Model, X: Rows, T: Matrix, alpha: float) -> Matrix:
-    """(b, 3) T2, Q, and 1 where either is past its limit. T is `model.project(X)`."""
+def statistics(model: Model, block: Block, T: Matrix, alpha: float) -> Matrix:
+    """(b, 3) T2, Q, and 1 where either is past its limit. T is `model.project(block.X)`."""
     t2_limit, q_limit = limits(model, alpha)
-    T2, Q = np.square(T * model.whitening).sum(axis=1), model.residual(X, T)
+    T2, Q = _distances(model, block, T)
     return np.column_stack([T2, Q, (t2_limit < T2) | (q_limit < Q)])
+
+
+def _distances(model: Model, block: Block, T: Matrix) -> tuple[Vector, Vector]:
+    T2, Q = squared_norms(T * model.whitening), model.residual(block.X, T)
+    if block.gaps is not None and not model.is_kernel and model.digest.intake.missing != "drop":
+        rows = block.gaps.any(axis=1)
+        Z = _completed(model, model.scaling.apply(block.X[rows]), block.gaps[rows])
+        T = Z @ model.components.T
+        T2[rows], Q[rows] = squared_norms(T * model.whitening), squared_norms(Z - model.restore(T))
+    return T2, Q
+
+
+def _completed(model: Model, Z: Matrix, gaps: Matrix) -> Matrix:
+    """Z, changed in place so that each gap holds the value that its row's other cells predict.
+
+    That is the conditional mean under probabilistic PCA, which spreads the variance that was not kept evenly.
+    Its inverse covariance is a multiple of I - W W', so with A for the gaps' rows of W, and zeros in the
+    gaps of z, they take inv(I - A A') A W'z.
+    """
+    (k, p), values = model.components.shape, model.eigenvalues[: model.n_components]
+    noise = (model.total_variance - values.sum()) / (p - k) if p > k else values[-1]
+    noise = max(noise, spectrum.ROUNDING * values[0])
+    W = model.components.T * np.sqrt(1 - noise / np.maximum(values, noise))
+    Z[gaps] = 0
+    U, counts = (Z @ W)[:, :, None], gaps.sum(axis=1)
+    for g in np.unique(counts):
+        alike, step = np.flatnonzero(counts == g), max(SLICE_CELLS // (g * k), 1)
+        for rows in np.split(alike, range(step, len(alike), step)):
+            columns = np.nonzero(gaps[rows])[1].reshape(-1, g)
+            A = W[columns]  # (rows, g, k)
+            At = A.transpose(0, 2, 1)
+            if g <= k:
+                fill = np.linalg.solve(np.eye(g) - A @ At, A @ U[rows])
+            else:  # the same, by the smaller system
+                fill = A @ np.linalg.solve(np.eye(k) - At @ A, U[rows])
+            Z[rows[:, None], columns] = fill[:, :, 0]
+    return Z
 
 
 def limits(model: Model, alpha: float) -> tuple[float, float]:
     """The T2 and the Q that a share `alpha` of new, ordinary rows exceed. An infinite one flags nothing."""
     known = _LIMITS.setdefault(model, {})
     if alpha not in known:
-        known[alpha] = _t2_limit(model, alpha), _q_limit(model, alpha)
+        known[alpha] = _t2_limit(model, alpha), min(_q_limit(model, alpha), model.q_ceiling)
     return known[alpha]
 
 
@@ -71,17 +113,17 @@ def _t2_limit(model: Model, alpha: float) -> float:
     from scipy.special import chdtri, fdtri
 
     n, k = model.n_samples, int(np.count_nonzero(model.whitening))
-    if model.method["mode"] == "kernel" or n <= k:  # in feature space, a novel row has small scores
+    if model.is_kernel or n <= k:  # in feature space, a novel row has small scores
         return math.inf
-    kept = model.eigenvalues[:k]
+    kept = model.eigenvalues[np.flatnonzero(model.whitening)]
     shrinkage = _variance_ratios(kept, model.eigenvalues, n).mean() / _variance_ratios(kept, kept, n).mean()
     textbook = k * (n * n - 1) / (n * (n - k)) / fdtri(n - k, k, alpha)
     return float(max(textbook * shrinkage, chdtri(k, min(3 * alpha, 1))))
 
 
 def _q_limit(model: Model, alpha: float) -> float:
-    if model.method["mode"] == "regular":
-        if not (model.eigenvalues[model.n_components :] > model.noise_floor).any():
+    if model.is_regular:
+        if not (model.eigenvalues > model.noise_floors)[model.n_components :].any():
             return math.inf
         left = _left_in_new_rows(model)
         shares = left / left.sum()
@@ -93,8 +135,10 @@ def _q_limit(model: Model, alpha: float) -> float:
         )
     Q, weights = model.sampled_q
     if np.average(Q, weights=weights) <= spectrum.ROUNDING * model.total_variance:
-        return math.inf
-    if model.method["mode"] == "kernel":
+        # The sample says nothing. A kernel has no T2 to fall back on, so it flags a row that is further
+        # from the components than the training rows are from their centre.
+        return model.total_variance if model.is_kernel else math.inf
+    if model.is_kernel:
         return _quantile(Q, weights, alpha)
     # As in a regression on k scores and a mean, new rows are left with more than the fitted ones.
     n, fitted = model.n_samples, model.n_components + 1
@@ -104,7 +148,7 @@ def _q_limit(model: Model, alpha: float) -> float:
 def _left_in_new_rows(model: Model) -> Vector:
     """The variance of new rows along each component that was not kept."""
     n, values = model.n_samples, model.eigenvalues
-    real = values[values > model.noise_floor]
+    real = values[values > model.noise_floors[-1]]
     left = real[model.n_components :] * _variance_ratios(real[model.n_components :], real, n)
     if (unseen := len(values) - len(real)) and len(real) == n - 1:  # too few rows to span the columns
         left = np.append(left, np.full(unseen, (n - 1) / unseen / np.mean(1 / real)))

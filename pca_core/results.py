@@ -82,11 +82,16 @@ TABLES: dict[str, Callable[[Model], Table]] = {
 }
 
 
+def loadings_or_components(model: Model) -> Table:
+    """A linear model's loadings, or its unit components if its eigenvalues are too high to give any."""
+    return TABLES["components" if model.overestimates else "loadings"](model)
+
+
 def method(model: Model) -> str:
     """How the model was fitted, in one line."""
     analysis, mode = model.digest.analysis, model.method["mode"]
-    kind = "Kernel" if mode == "kernel" else "Correlation" if analysis.scale else "Covariance"
-    words = [f"{kind} PCA"] if mode == "kernel" else [f"{kind} PCA", f"{mode} mode"]
+    kind = "Kernel" if model.is_kernel else "Correlation" if analysis.scale else "Covariance"
+    words = [f"{kind} PCA"] if model.is_kernel else [f"{kind} PCA", f"{mode} mode"]
     words += [] if analysis.center else ["not centred"]
     words += [f"{analysis.rotate} rotation"] if analysis.rotate else []
     for name, value in model.method.items():

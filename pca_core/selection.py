@@ -14,7 +14,7 @@ from itertools import chain, combinations, islice
 import numpy as np
 
 from pca_core import diagnostics, spectrum
-from pca_core.arrays import Matrix, Vector
+from pca_core.arrays import Matrix, Vector, squared_norms
 from pca_core.errors import InputError
 from pca_core.methods.regular import standardized
 from pca_core.model import Model
@@ -73,7 +73,7 @@ def backward(R: Matrix, C: Matrix, count: int) -> list[int]:
     inverse = np.linalg.inv(R[np.ix_(kept, kept)])
     B = inverse @ C[kept]  # the regression coefficients
     while len(kept) > count:
-        j = int((_squares(B) / inverse.diagonal()).argmin())
+        j = int((squared_norms(B) / inverse.diagonal()).argmin())
         rest = np.arange(len(kept)) != j
         share = inverse[rest, j] / inverse[j, j]
         B = B[rest] - np.outer(share, B[j])
@@ -112,7 +112,7 @@ def _greedy(R: Matrix, C: Matrix) -> Iterator[tuple[int, float]]:
     """The independent columns in forward order, each with the share that it adds."""
     R, C = R.copy(), C.copy()  # what the chosen columns leave unexplained
     while (free := np.flatnonzero(R.diagonal() > DEPENDENT)).size:
-        gains = _squares(C)[free] / R.diagonal()[free]
+        gains = squared_norms(C)[free] / R.diagonal()[free]
         j = int(free[i := _first_best(gains)])
         yield j, float(gains[i])
         share = R[:, j] / R[j, j]
@@ -144,10 +144,6 @@ def _batches(subsets: Iterable[tuple[int, ...]], count: int) -> Iterator[Matrix]
 def _first_best(shares: Vector) -> int:
     """Ties go to the first, so that rounding does not decide between equal columns."""
     return int((shares >= shares.max() - spectrum.ROUNDING * abs(shares.max())).argmax())
-
-
-def _squares(rows: Matrix) -> Vector:
-    return np.einsum("ij,ij->i", rows, rows)
 
 
 def _position(model: Model, target: str) -> int:

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from pca_core import spectrum
-from pca_core.arrays import Matrix, Vector
-from pca_core.kernel.kernels import Kernel, squared_norms
+from pca_core.arrays import Matrix, Vector, squared_norms
+from pca_core.kernel.kernels import Kernel
 from pca_core.summaries.codec import storable
 
 SLICE_ROWS = 1024  # their kernel values stay in cache, yet outweigh adding an m x m product

@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 
 from pca_core import frames
-from pca_core.arrays import Matrix, Vector, dense
+from pca_core.arrays import Matrix, Vector, dense, squared_norms
 from pca_core.errors import InputError
 from pca_core.kernel import kmeans
 from pca_core.kernel.basis import Basis
@@ -21,7 +21,6 @@ from pca_core.kernel.kernels import (
     Rbf,
     directions,
     squared_distances,
-    squared_norms,
 )
 from pca_core.names import Names
 from pca_core.options import COUNT, Analysis, KernelOptions, Options

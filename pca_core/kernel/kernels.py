@@ -11,7 +11,7 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from pca_core.arrays import Matrix, Vector
+from pca_core.arrays import Matrix, Vector, squared_norms
 from pca_core.summaries.codec import storable
 
 LEAST_EXPONENT = -100.0  # exp of it is nothing, and its square is still no subnormal, on which BLAS crawls
@@ -123,7 +123,3 @@ def squared_distances(Y: Matrix, Z: Matrix, factor: float = 1.0) -> Matrix:
 def directions(Y: Matrix) -> Matrix:
     lengths = np.sqrt(squared_norms(Y))
     return Y / np.where(lengths > 0, lengths, 1)[:, None]
-
-
-def squared_norms(Y: Matrix) -> Vector:
-    return np.einsum("ij,ij->i", Y, Y)

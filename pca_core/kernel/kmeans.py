@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
-from pca_core.arrays import Matrix, Vector
-from pca_core.kernel.kernels import squared_distances, squared_norms
+from pca_core.arrays import Matrix, Vector, squared_norms
+from pca_core.kernel.kernels import squared_distances
 
 DRAWS = 4
 ITERATIONS = 10

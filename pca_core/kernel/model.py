@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from pca_core import outliers
-from pca_core.arrays import Matrix, Rows, Vector
+from pca_core.arrays import Matrix, Rows, Vector, squared_norms
 from pca_core.kernel.basis import Basis
-from pca_core.kernel.kernels import squared_norms
+from pca_core.kernel.kernels import Rbf
 from pca_core.model import Model
 from pca_core.summaries.block import Block
 from pca_core.summaries.codec import storable
 
 MAX_LEVERAGE = 0.9  # nearer to 1, a row's Q is rounding error, and must not be magnified
+FAR = 0.99  # of the way from the training rows' mean Q to that of a row at infinity
 
 
 @storable("kernel model")
@@ -39,9 +40,25 @@ class KernelModel(Model):
         return self.scaling.undo(self.basis.Z)
 
     def calibrated(self, sample: Block) -> KernelModel:
-        """The model with a novelty threshold from some of its training rows."""
-        judge = _LeaveOneOut(**{spec.name: getattr(self, spec.name) for spec in fields(self)})
-        return replace(self, sampled_q=outliers.calibrated(judge, sample).sampled_q)
+        """The model with a novelty threshold from some of its training rows.
+
+        A training row draws the components towards itself, so its Q is lower than a new row's would be.
+        As in regression, dividing by (1 - leverage)^2 undoes that. It matters when k is not small beside n.
+        """
+        X, n = sample.X[:, self.scaling.used], self.n_samples
+        T = self.project(X)
+        leverage = np.minimum(1 / n + squared_norms(T * self.whitening) / (n - 1), MAX_LEVERAGE)
+        return outliers.calibrated(self, sample, self.residual(X, T) / (1 - leverage) ** 2)
+
+    @property
+    def q_ceiling(self) -> float:
+        """Under rbf, Q levels off: all far rows have k(x, Z) = 0, and so the same Q."""
+        if not isinstance(self.basis.kernel, Rbf):
+            return np.inf
+        mean, n = self.summary.moments.mean, self.n_samples
+        far = 1 + mean @ self.centre - np.square(self.coefficients @ mean).sum()
+        usual = (self.total_variance - self.eigenvalues[: self.n_components].sum()) * (n - 1) / n
+        return float(usual + FAR * (far - usual))
 
     def project(self, X: Rows) -> Matrix:
         mean = self.summary.moments.mean
@@ -60,14 +77,3 @@ class KernelModel(Model):
 
     def _slices(self, X: Rows) -> Iterator[Matrix]:
         return (self.scaling.apply(X[rows]) for rows in self.basis.slices(X.shape[0]))
-
-
-class _LeaveOneOut(KernelModel):
-    """A training row draws the components towards itself, so its Q is lower than a new row's would be.
-
-    As in regression, dividing by (1 - leverage)^2 undoes that. It matters when k is not small beside n.
-    """
-
-    def residual(self, X: Rows, T: Matrix) -> Vector:
-        leverage = 1 / self.n_samples + squared_norms(T * self.whitening) / (self.n_samples - 1)
-        return super().residual(X, T) / (1 - np.minimum(leverage, MAX_LEVERAGE)) ** 2

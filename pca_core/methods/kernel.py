@@ -26,7 +26,7 @@ from pca_core.summaries.digest import Digest
 from pca_core.summaries.features import Features, FeaturesSummarizer
 
 SUMMARIZER = FeaturesSummarizer
-ROUNDING = 1e-14  # of the mean k(x, x): an eigenvalue below this is no component
+LEAST_EIGENVALUE = 1e-14  # of the mean k(x, x): an eigenvalue below this is no component
 
 
 def fit(source: Source, options: Options) -> KernelModel:
@@ -52,7 +52,7 @@ def solve(digest: Digest) -> KernelModel:
     mean = features.moments.mean @ W
     eigenvalues, vectors = spectrum.eigenpairs(_scatter(features, basis, W) / (n - 1))
     magnitude = features.trace / n  # of k(x, x), and so of the rounding errors
-    eigenvalues = eigenvalues[eigenvalues > max(resolution, ROUNDING * magnitude)]
+    eigenvalues = eigenvalues[eigenvalues > max(resolution, LEAST_EIGENVALUE * magnitude)]
     captured = float(eigenvalues.sum())
     total = captured if exact else max(float((features.trace - n * mean @ mean) / (n - 1)), captured)
     notes = advice.on_gamma(summarizer, total / (magnitude or 1))

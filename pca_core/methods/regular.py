@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from pca_core import spectrum
-from pca_core.arrays import Matrix
+from pca_core.arrays import Matrix, Vector
 from pca_core.errors import InputError
 from pca_core.methods.base import Source
-from pca_core.model import Model
+from pca_core.model import GRADED, Model
 from pca_core.names import Names
 from pca_core.options import Analysis, Options
 from pca_core.scaling import Scaling
@@ -41,9 +41,9 @@ def fit(source: Source, options: Options) -> Model:
 def solve(digest: Digest) -> Model:
     digest.require_rows()
     scaling, matrix = standardized(digest.summary, digest.analysis)
-    eigenvalues, vectors = spectrum.eigenpairs(matrix)
+    eigenvalues, vectors = _graded_eigenpairs(matrix)
     notes = []
-    if eigenvalues[-1] < -1e-9 * eigenvalues[0]:
+    if is_indefinite(eigenvalues):
         notes.append(
             f"The pairwise matrix has a negative eigenvalue, {eigenvalues[-1]:.6g}, so no table could have "
             "it. Negative eigenvalues count as 0. --missing mean avoids this."
@@ -52,6 +52,27 @@ def solve(digest: Digest) -> Model:
     total = float(eigenvalues.sum())
     components = spectrum.kept(eigenvalues, vectors, total, digest.analysis)
     return Model(digest, scaling, eigenvalues, components, total, {"mode": "regular"}, tuple(notes))
+
+
+def is_indefinite(eigenvalues: Vector) -> bool:
+    """Whether the last of these descending eigenvalues is negative by more than rounding."""
+    return bool(eigenvalues[-1] < -1e-9 * eigenvalues[0])
+
+
+def _graded_eigenpairs(matrix: Matrix) -> tuple[Vector, Matrix]:
+    """Eigenpairs that stay accurate when some columns are tiny beside others.
+
+    LAPACK's error is relative to the largest eigenvalue, so the small ones are found again in their own span.
+    """
+    values, vectors = spectrum.eigenpairs(matrix)
+    small = values < values[0] / GRADED
+    if values[0] <= 0 or not small.any() or np.abs(matrix.diagonal()).min() >= values[0] / GRADED:
+        return values, vectors
+    span = vectors[small]
+    values[small], turn = _graded_eigenpairs(span @ matrix @ span.T)
+    vectors[small] = turn @ span
+    order = np.argsort(-values, kind="stable")
+    return values[order], vectors[order]
 
 
 def standardized(moments: Moments, analysis: Analysis) -> tuple[Scaling, Matrix]:

@@ -36,14 +36,16 @@ class Digest:
     def require_rows(self) -> None:
         """Refuse rows that are too few to have a variance."""
         n, census = self.summary.n, self.census
-        if n > 1:
+        if n >= 2 - 1e-9:  # weights that add up to 2 may round to less
             return
         if census.dropped:
             empty = [name for name, count in census.missing.items() if count == census.rows]
             way_out = f"--exclude the empty column {listed(empty)}" if empty else "use --missing mean"
             raise InputError(f"--missing drop leaves {n:g} of {census.rows:,} rows; {way_out}")
-        if self.intake.weights is not None and census.rows > 1:
-            raise InputError(f"the weights add up to {n:g}; they are frequencies, and must add up to over 1")
+        if self.intake.weights is not None and (census.rows > 1 or n > 1):
+            raise InputError(
+                f"the weights add up to {n:.10g}; they are frequencies, and must add up to 2 or more"
+            )
         raise InputError(
             f"the input has {'only one row' if census.rows else 'no rows'}; PCA needs two or more"
         )

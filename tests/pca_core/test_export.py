@@ -1,4 +1,5 @@
 import pickle
+import subprocess
 import sys
 
 import numpy as np
@@ -101,3 +102,44 @@ def test_without_scikit_learn(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.pipeline", None)
     with pytest.raises(InputError, match=r"mrpca\[sklearn\]"):
         pca_core.fit(S).to_sklearn()
+
+
+@pytest.mark.parametrize("names", [["x1", "x2", "x3"], [0, 1, 2], [2, 0, 1], [1.5, 10, 20]])
+def test_numbered_columns_are_matched_by_name(names):
+    frame = pd.DataFrame(correlated(50, 3), columns=names)
+    model = pca_core.fit(frame)
+    for rows in (frame, frame.iloc[:, ::-1], frame.to_numpy()):
+        assert_allclose(model.to_sklearn().transform(rows), model.transform(frame), rtol=0, atol=1e-10)
+    with pytest.raises(ValueError, match="no column"):
+        model.to_sklearn().transform(frame.iloc[:, 1:])
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (pd.DataFrame(correlated(50, 4), columns=["x1", "x2", "x3", "y"]), {"exclude": "y"}),
+        (correlated(50, 4), {"exclude": "x1"}),
+        (correlated(50, 4), {"exclude": "x4"}),
+        (correlated(50, 4), {"columns": "x3,x1"}),
+        (pd.DataFrame(gappy(), columns=list("abcdef")).astype("Float64"), {}),
+        (pd.DataFrame(gappy(), columns=list("abcdef")).astype("Float64").assign(name="x"), {}),
+    ],
+)
+def test_the_pipeline_takes_the_table_that_was_fitted(data, options):
+    model = pca_core.fit(data, **options)
+    assert_allclose(model.to_sklearn().transform(data), model.transform(data), rtol=0, atol=1e-10)
+    assert len(model.to_sklearn().get_feature_names_out()) == model.n_components
+
+
+def test_the_pipeline_loads_runs_and_pickles_again_without_mrpca():
+    X = correlated(50, 4)
+    model = pca_core.fit(X, exclude="x1")
+    program = (
+        "import pickle, sys; sys.modules['pca_core'] = None;"
+        "pipeline, X = pickle.loads(pickle.dumps(pickle.load(sys.stdin.buffer)));"
+        "pickle.dump(pipeline.transform(X), sys.stdout.buffer)"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", program], input=pickle.dumps((model.to_sklearn(), X))
+    )
+    assert_allclose(pickle.loads(output), model.transform(X), rtol=0, atol=1e-10)

@@ -121,3 +121,33 @@ def test_sparse_rows_stay_sparse():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * n * len(model.columns) / 10
+
+
+@pytest.mark.parametrize("options", [{}, {"missing": "pairwise"}, {"mode": "randomized"}, {"center": False}])
+def test_a_gap_does_not_make_a_row_an_outlier(options):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 2)) @ rng.normal(size=(2, 8)) + 0.1 * rng.normal(size=(5000, 8))
+    X[rng.random(X.shape) < 0.02] = np.nan
+    model, gappy = pca_core.fit(X, components=2, **options), X[np.isnan(X).any(axis=1)]
+    assert model.transform(gappy, outliers=True)[:, -1].mean() < 0.03
+    gappy[:, 0] = 10 * np.nanstd(X[:, 0])
+    assert model.transform(gappy, outliers=True)[:, -1].all()
+
+
+@pytest.mark.parametrize("gaps", [1, 4, 6])
+@pytest.mark.parametrize("k", [2, 6])
+def test_a_gap_counts_as_its_conditional_mean(gaps, k):
+    X = correlated(300, 6)
+    model = pca_core.fit(X, components=k, scale=False)
+    V, noise = model.components, model.eigenvalues[min(k, 5) :].mean()
+    C = V.T * (model.eigenvalues[:k] - noise) @ V + noise * np.eye(6)
+    gappy, filled = X.copy(), X.copy()
+    gappy[:, :gaps] = np.nan
+    slopes = np.linalg.solve(C[gaps:, gaps:], C[gaps:, :gaps])
+    filled[:, :gaps] = model.mean[:gaps] + (X - model.mean)[:, gaps:] @ slopes
+    assert_allclose(*(model.transform(rows, outliers=True)[:, -3:] for rows in (gappy, filled)), atol=1e-8)
+
+
+def test_q_has_a_limit_beside_a_huge_column():
+    X = gaussian(20_000, 4, 0, seed=1) * [1e8, 1, 1, 1]
+    assert_allclose(exceedances(pca_core.fit(X, scale=False, components=1), X), 0.01, atol=0.003)

@@ -85,3 +85,32 @@ def test_far_rows_zero_rows_and_no_rows_give_numbers(kernel):
         back = model.inverse_transform(model.transform(X))
         assert back.shape == X.shape
         assert np.isfinite(back).all()
+
+
+@pytest.mark.parametrize("landmarks", [None, 50])
+@pytest.mark.parametrize("alpha", [0.01, 1e-6])
+def test_a_far_row_is_novel_on_skewed_data(landmarks, alpha):
+    X = np.random.default_rng(0).lognormal(0, 1, (5300, 10))
+    model = pca_core.fit(X[:300], kernel="rbf", landmarks=landmarks)
+    far = np.outer([1e6, -1e6, 100], np.ones(10))
+    assert model.transform(far, outliers=True, alpha=alpha)[:, -1].all()
+    assert model.transform(X[300:], outliers=True, alpha=alpha)[:, -1].mean() < 0.03
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_a_far_row_is_novel_when_the_components_hold_every_training_row(kernel):
+    X = np.array([[0.0, 0], [1, 0], [0, 1]])
+    model = pca_core.fit(X.repeat(100, axis=0), kernel=kernel, components=2)
+    assert model.transform([*X, [50, 50]], outliers=True)[:, -1].tolist() == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("kernel", [None, "rbf", "poly", "linear", "cosine"])
+def test_a_dropped_row_is_reconstructed_as_gaps(kernel):
+    X = DIGITS[:50].copy()
+    X[3, 20] = np.nan
+    model = pca_core.fit(X, kernel=kernel, missing="drop", components=3)
+    scores = model.transform(X)
+    back = model.inverse_transform(scores)
+    assert np.isnan(back[3]).all()
+    assert np.isnan(model.inverse_transform(scores[3:4])).all()
+    assert_allclose(back[4:], model.inverse_transform(scores[4:]), atol=1e-5)
