@@ -10,7 +10,7 @@ import pca_core
 from jobs import output
 from jobs.cli.arguments import Parser
 from pca_core import report
-from pca_core.options import Reading
+from pca_core.options import Intake, Reading
 
 
 def configure(parser: Parser) -> None:
@@ -18,6 +18,7 @@ def configure(parser: Parser) -> None:
     parser.add_output("FILE.html", "the report to write")
     parser.add_argument("--data", nargs="+", metavar="INPUT", help="rows to sample for the score plot")
     parser.add_argument("--title", default=report.TITLE, metavar="TEXT", help="the report's heading")
+    parser.add_options(Intake, only=["na_values"])
     parser.add_options(Reading)
 
 

@@ -24,7 +24,7 @@ def overview(model: Model) -> str:
 
 def details(model: Model) -> str:
     """What `show` prints: the overview, then loadings, communalities, KMO and Bartlett's test."""
-    if model.method["mode"] == "kernel":
+    if model.is_kernel:
         return overview(model)
     try:
         adequacy = diagnostics.adequacy(model)
@@ -46,7 +46,7 @@ def _heading(model: Model) -> str:
     size = f"{_counted(model.n_samples, 'row')}, {_counted(len(model.columns), 'column')}"
     weighted = " (rows are counted by weight)" if model.digest.intake.weights else ""
     kept = f"{_counted(k, 'component')} {'keeps' if k == 1 else 'keep'} {share:.1%} of the variance"
-    caveat = " (an overestimate)" if model.method.get("overestimates") else ""
+    caveat = " (an overestimate)" if model.overestimates else ""
     return f"{_wrapped(results.method(model))}\n{size}{weighted}: {kept}{caveat}"
 
 
@@ -82,10 +82,9 @@ def _intake(model: Model) -> str:
 
 def _loadings(model: Model, kmo: dict[str, float]) -> str:
     extras = {"KMO": kmo} if kmo else {}
-    if model.method.get("overestimates"):
-        title, whole = "Components (unit length)", results.TABLES["components"](model)
-    else:
-        title, whole = "Loadings", results.TABLES["loadings"](model)
+    whole = results.loadings_or_components(model)
+    title = "Components (unit length)" if model.overestimates else "Loadings"
+    if not model.overestimates:
         extras = {"communality": dict(zip(model.columns, model.communalities, strict=True))} | extras
     part = whole.leading(ROWS, COMPONENTS)
     if part.values.shape != whole.values.shape:

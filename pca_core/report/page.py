@@ -48,13 +48,9 @@ class Page:
     rows: Rows | None  # a sample, with the model's columns
 
     @property
-    def kernel(self) -> bool:
-        return self.model.method["mode"] == "kernel"
-
-    @property
-    def exact(self) -> bool:
+    def has_loadings(self) -> bool:
         """Whether the model has loadings and communalities of its own."""
-        return not (self.kernel or self.model.method.get("overestimates"))
+        return not (self.model.is_kernel or self.model.overestimates)
 
     @property
     def oblique(self) -> bool:
@@ -95,9 +91,9 @@ class Page:
     @cached_property
     def correlations(self) -> Table | None:
         """Of the columns with the scores. A kernel model knows them only from the sample."""
-        if self.exact:
+        if self.has_loadings:
             return results.by_component(self.model, loadings.structure(self.model))
-        if not self.kernel or self.sample is None or len(self.sample.scores) < 3:
+        if not self.model.is_kernel or self.sample is None or len(self.sample.scores) < 3:
             return None
         rows, scores, _ = self.sample
         Z, T = (_unit_columns(M) for M in (self.model.scaling.apply(rows), scores[:, :COMPONENTS]))
@@ -106,9 +102,7 @@ class Page:
     @cached_property
     def loadings(self) -> Table | None:
         """The best that the model has: loadings, sampled correlations, or the components themselves."""
-        if self.kernel:
-            return self.correlations
-        return results.TABLES["loadings" if self.exact else "components"](self.model)
+        return self.correlations if self.model.is_kernel else results.loadings_or_components(self.model)
 
     @cached_property
     def limit(self) -> float:
@@ -149,7 +143,9 @@ class Page:
 
     @cached_property
     def communalities(self) -> dict[str, float]:
-        return dict(zip(self.model.columns, self.model.communalities, strict=True)) if self.exact else {}
+        return (
+            dict(zip(self.model.columns, self.model.communalities, strict=True)) if self.has_loadings else {}
+        )
 
     def communality_histogram(self) -> Markup:
         return plots.histogram(np.minimum(self.model.communalities, 1), "Communality", "Columns", (0, 1))
@@ -186,7 +182,7 @@ class Page:
         if self.model.n_components == 1:
             return plots.histogram(scores[:, 0], self.labels[0], "Rows")
         flagged = np.zeros(len(scores), bool) if flagged is None else flagged
-        return plots.scores(scores, flagged, self.labels, self.correlations if self.exact else None)
+        return plots.scores(scores, flagged, self.labels, self.correlations if self.has_loadings else None)
 
 
 def _unit_columns(matrix: Matrix) -> Matrix:

@@ -76,7 +76,7 @@ def scores(points: Matrix, flagged: Vector, labels: Sequence[str], correlations:
 @svg
 def histogram(values: Vector, label: str, counted: str, span: tuple[float, float] | None = None) -> Axes:
     ax = axes(xlabel=label, ylabel=counted)
-    ax.stairs(*np.histogram(values, 40, span), fill=True, color=BLUE)
+    ax.stairs(*np.histogram(values, 40, span or _span(values)), fill=True, color=BLUE)
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     return ax
 
@@ -94,6 +94,13 @@ def strip(loadings: Table, limit: float) -> Axes:
     ax.set_xticks(ticks, [shortened(loadings.rows[starts[i]], LABEL_CELLS) for i in ticks])
     ax.set_yticks(range(k), loadings.columns)
     return ax
+
+
+def _span(values: Vector) -> tuple[float, float]:
+    """The values' range, widened if floats of their size are too coarse to cut it into bins."""
+    low, high = float(values.min()), float(values.max())
+    margin = max(1e-12 * max(-low, high) - (high - low), 0) if high > low else max(1e-3 * abs(low), 0.5)
+    return low - margin, high + margin
 
 
 def _curve(values: Vector, k: int, **settings: Any) -> Axes:

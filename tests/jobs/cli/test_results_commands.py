@@ -102,3 +102,9 @@ def test_a_large_model_fits_a_screen_or_two():
     printed = text.details(pca_core.fit(np.random.default_rng(0).normal(size=(300, 200)), components=90))
     assert len(printed.splitlines()) < 80
     assert all(part in printed for part in ("PC90 ", "188 more", "30 leading columns of 200"))
+
+
+def test_a_report_takes_na_values(folder):
+    FRAME.assign(y=["absent", *FRAME["y"][1:]]).to_csv(folder / "odd.csv", index=False)
+    mrpca("report", "model.npz", "-o", "odd.html", "--data", "odd.csv", "--na-values", "absent", cwd=folder)
+    assert "120 sampled rows" in (folder / "odd.html").read_text("utf-8")

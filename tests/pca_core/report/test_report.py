@@ -105,3 +105,10 @@ def test_a_missing_library_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(InputError, match=r"needs matplotlib: pip install 'mrpca\[report\]'"):
         report.html(pca_core.fit(S))
+
+
+def test_a_histogram_of_huge_scores_that_hardly_differ():
+    X = correlated(60, 5)
+    X -= X.mean(axis=0)
+    assert "60 sampled rows" in report.html(pca_core.fit(X + 1e15, components=1, center=False), X + 1e15)
+    assert "1 sampled row" in report.html(pca_core.fit(X, components=1), X[:1] * 1e17)
