@@ -43,9 +43,9 @@ def run(arguments: Namespace) -> int:
     folder = Folder(arguments.state)
     if done.drift and done.outcome == "held":
         log.error(
-            "mrpca: the components turned by %.3g degrees, more than --max-drift; the current model stays. "
+            "mrpca: the model turned by %.3g degrees, more than --max-drift; the current model stays. "
             "The new one is %s/held.npz, and a run without --max-drift accepts it",
-            done.drift.angle,
+            done.drift.degrees,
             folder,
         )
         return HELD
@@ -65,5 +65,5 @@ def _act(arguments: Namespace) -> Run:
 def _account(done: Run) -> str:
     lists = {"read": done.read, "vanished": done.vanished, "pruned": done.pruned, "waiting": done.waiting}
     facts = [f"{len(names):,} {what}" for what, names in lists.items() if names]
-    facts += [f"turned by {done.drift.angle:.3g} degrees"] if done.drift else []
+    facts += [f"turned by {done.drift.degrees:.3g} degrees"] if done.drift else []
     return ", ".join([f"Model {done.model}: {done.outcome}", *facts])

@@ -16,6 +16,7 @@ MOVERS = 5
 @dataclass(frozen=True)
 class Drift:
     angle: float  # degrees: the largest principal angle between the spans of the kept components
+    share_angle: float  # degrees: how far the variance moved between the components
     components: tuple[int, int]  # how many were kept, before and after
     shares: tuple[float, ...]  # the change in each one's share of the variance
     means: dict[str, float]  # the columns whose means moved most, in the old standard deviations
@@ -25,7 +26,12 @@ class Drift:
         k = min(max(old.n_components, new.n_components), len(old.eigenvalues), len(new.eigenvalues))
         shares = new.explained_variance_ratio[:k] - old.explained_variance_ratio[:k]
         kept = old.n_components, new.n_components
-        return cls(_angle(old, new), kept, tuple(shares.tolist()), _movers(old, new))
+        return cls(_angle(old, new), _share_angle(old, new), kept, tuple(shares.tolist()), _movers(old, new))
+
+    @property
+    def degrees(self) -> float:
+        """What --max-drift limits."""
+        return max(self.angle, self.share_angle)
 
 
 def _angle(old: Model, new: Model) -> float:
@@ -38,6 +44,20 @@ def _angle(old: Model, new: Model) -> float:
     A, B = sorted((A, B), key=len)
     sine = float(np.linalg.norm(A - A @ B.T @ B, 2))
     return math.degrees(math.asin(min(sine, 1)))
+
+
+def _share_angle(old: Model, new: Model) -> float:
+    """Between the unit vectors of the square roots of the shares: the kept ones, then the rest as one.
+
+    One wild row can hand all the variance to a direction within the old span, which `_angle` cannot see.
+    Both models are cut at the larger k, so a k that only crosses its threshold adds nothing.
+    """
+    k = max(old.n_components, new.n_components)
+    a, b = (
+        np.sqrt(np.bincount(np.arange(len(shares)).clip(max=k), shares, k + 1))
+        for shares in (old.explained_variance_ratio, new.explained_variance_ratio)
+    )
+    return math.degrees(2 * math.asin(np.linalg.norm(a - b) / 2))
 
 
 def _movers(old: Model, new: Model) -> dict[str, float]:

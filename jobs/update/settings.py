@@ -33,7 +33,7 @@ class Tonight(Group):
 
     max_drift: float | None = option(
         None,
-        "exit 3 and keep the current model if the components' span would turn by more",
+        "exit 3 and keep the current model if the components' span or shares would turn by more",
         rule=(lambda angle: 0 <= angle <= 90, "an angle from 0 to 90 degrees"),
         type=float,
         metavar="DEGREES",
@@ -50,13 +50,9 @@ class Tonight(Group):
 
 
 _RETENTION = {spec.name for spec in fields(Retention)}
-_FREE = _RETENTION | {
-    "max_bad_rows",
-    "mode",
-    "seed",
-    "passes",
-    "extra_components",
-}  # no model depends on them
+# No model depends on these, so they may differ from last night's.
+_FREE = _RETENTION | {"max_bad_rows", "mode", "seed", "passes", "extra_components"}
+_UNORDERED = {"exclude", "na_values"}  # not --columns, whose order is the model's
 
 
 @dataclass(frozen=True)
@@ -89,7 +85,7 @@ class Settings:
             return Settings.of({name: ours[name] for name in _RETENTION & ours.keys()} | dict(given))
         for name in sorted(given.keys() - _FREE):
             same_share = name == "variance" and given[name] == self.options.analysis.share
-            if ours.get(name) != theirs.get(name) and not same_share:
+            if not _same(name, ours.get(name), theirs.get(name)) and not same_share:
                 made = " ".join(_typed(*pair) for pair in ours.items() if pair[0] not in _FREE)
                 raise InputError(
                     f"{_typed(name, given[name])} conflicts with the state, which was made with "
@@ -119,6 +115,10 @@ class Settings:
         method, kernel = self.options.method, self.options.kernel.kernel
         asked = f"--mode {method.mode}" if method.mode == "randomized" else f"--sketch {method.sketch}"
         raise InputError(f"{f'--kernel {kernel}' if kernel else asked}: {exact}; use `mrpca fit`")
+
+
+def _same(name: str, ours: Any, theirs: Any) -> bool:
+    return set(ours or ()) == set(theirs or ()) if name in _UNORDERED else ours == theirs
 
 
 def _typed(name: str, value: Any) -> str:

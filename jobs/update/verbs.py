@@ -109,7 +109,7 @@ def _solve(folder: Folder, stock: Stock, settings: Settings, tonight: Tonight, r
         if current:
             previous = folder.model(current)
             model, run.drift = model.with_signs_of(previous), Drift.between(previous, model)
-        if run.drift and tonight.max_drift is not None and run.drift.angle > tonight.max_drift:
+        if run.drift and tonight.max_drift is not None and run.drift.degrees > tonight.max_drift:
             model.save(folder.held)
             run.outcome = "held"
         else:

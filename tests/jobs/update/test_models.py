@@ -164,3 +164,33 @@ def test_places_that_cannot_be_a_state(lake):
     assert [path.name for path in lake.data.iterdir()] == ["x.csv"]
     for outcome in ("updated", "unchanged"):
         assert update(lake.data / "_state", lake.data).outcome == outcome
+
+
+def test_the_order_of_a_list_is_no_conflict(lake):
+    lake.write("1.csv")
+    lake.update(exclude="a,d", na_values="?,-")
+    assert lake.update(exclude="d,a", na_values="-,?").outcome == "unchanged"
+    with pytest.raises(InputError, match="conflicts"):
+        lake.update(exclude="d")
+
+
+@pytest.mark.parametrize(("options", "kept"), [({}, (3, 1)), ({"components": 3}, (3, 3))])
+def test_a_wild_row_within_the_old_span_is_held(lake, options, kept):
+    rng = np.random.default_rng(0)
+    lake.write("1.csv", rng.normal(size=(500, 3)).repeat(2, axis=1) + 0.1 * rng.normal(size=(500, 6)))
+    lake.update(**options)
+    lake.write("2.csv", np.full((1, 6), -9999.0))
+    run = lake.update(max_drift=30)
+    assert (run.outcome, run.drift.components) == ("held", kept)
+    assert run.drift.share_angle == pytest.approx(np.degrees(np.arccos(3**-0.5)), abs=3)
+
+
+def test_a_k_that_only_crosses_its_threshold_is_not_held(lake):
+    axes = np.vstack([np.eye(5), -np.eye(5)])
+    above, below = (axes * np.sqrt([40, 30, third, 10, 5]) for third in (15.2, 14.8))
+    lake.write("1.csv", above)
+    lake.update(scale=False)
+    for rows, kept in ((below, (3, 4)), (above, (4, 3))):
+        lake.write("1.csv", rows)
+        run = lake.update(max_drift=1)
+        assert (run.outcome, run.drift.components) == ("updated", kept)
