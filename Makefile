@@ -19,7 +19,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 # A cluster that was already running is left running.
 test-hadoop: $(VENV)/.dev $(NODE_ENV)
@@ -31,6 +31,7 @@ test-install: $(VENV)/.dev
 
 # For example: make bench ARGS=--quick
 bench: $(VENV)/.bench
+	$(BIN)/python -m compileall -q jobs pca_core
 	$(BIN)/python -m scripts.bench $(ARGS)
 
 node-env: $(NODE_ENV)

@@ -31,6 +31,7 @@ class Summarize:
     intake: Intake
 
     job: ClassVar[str] = "jobs.mr_summarize"
+    in_one_task = False
 
     @property
     def state_bytes(self) -> int:
@@ -58,6 +59,7 @@ class Transform:
     folder: str = ""
     format: str = "csv"
     whole_files: bool = False  # each part is a file in its own right, and not a piece of one
+    in_one_task: bool = False
 
     job: ClassVar[str] = "jobs.mr_transform"
 

@@ -97,6 +97,7 @@ def _write(model: Model | Path, inputs: Inputs, out: Path, options: dict[str, An
                 "The input has a column x0 and the model begins at x1: do both count from the same index?"
             )
         keep, in_files = _kept(plan, keeping.keep, action.writes)
+        direct = not target.is_folder and session.runner.writes_in_one_task(plan)
         action = replace(
             action,
             keep=keep,
@@ -105,13 +106,14 @@ def _write(model: Model | Path, inputs: Inputs, out: Path, options: dict[str, An
             ),
             folder=session.runner.staging(target.uri),
             format=target.format,
-            whole_files=target.is_folder,
+            whole_files=target.is_folder or direct,
+            in_one_task=direct,
         )
         try:
             outcome = session.run(session.request(action.reads, in_files, widest=len(action.writes)), action)
             order = {whole.file.uri: i for i, whole in enumerate(plan.files)}
             parts = sorted((order[split.file.uri], split.start, part) for split, part in outcome.parts)
-            target.publish([part for *_, part in parts], keep + action.writes)
+            target.publish([part for *_, part in parts], keep + action.writes, action.whole_files)
         finally:
             storage.remove(action.folder)
     return outcome.rows

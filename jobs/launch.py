@@ -34,6 +34,9 @@ class Runner(Protocol):
 
     def run(self, plan: Plan, work: Work, progress: Progress) -> Outcome: ...
 
+    def writes_in_one_task(self, plan: Plan) -> bool:
+        """Whether one task can use all the cores, and so write a single output file with no copying."""
+
     def staging(self, out: str) -> str:
         """A fresh folder that tasks can write to, for output that is bound for `out`."""
 

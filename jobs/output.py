@@ -76,7 +76,11 @@ class Output:
         parquet = plan.layouts and all(isinstance(layout, ParquetLayout) for layout in plan.layouts)
         return cls(uri, "parquet" if parquet else "csv", True)
 
-    def publish(self, parts: Sequence[str], names: Names) -> None:
+    def publish(self, parts: Sequence[str], names: Names, whole_files: bool) -> None:
+        if not self.is_folder and whole_files and parts:
+            (only,) = parts
+            storage.commit(only, self.uri)
+            return
         if not self.is_folder:
             with storage.replacing(self.uri) as stream:
                 writer = writers.WRITERS[self.format](stream, names)

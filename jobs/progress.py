@@ -11,9 +11,7 @@ class Progress:
         if shown:
             from tqdm import tqdm
 
-            self._bar = tqdm(
-                total=size, unit="B", unit_scale=True, leave=False, dynamic_ncols=True
-            )
+            self._bar = tqdm(total=size, unit="B", unit_scale=True, leave=False, dynamic_ncols=True)
 
     def read(self, rows: int, size: int) -> None:
         if self._bar is not None:

@@ -66,7 +66,7 @@ class Session:
         return outcome
 
     def explained(self, read: Callable[[], T]) -> T:
-        """Call something that reads the files. If we cut through a quoted cell, call it again without cuts."""
+        """Call something that reads the files. If a split cut a quoted cell, call it again uncut."""
         while True:
             try:
                 return read()

@@ -91,7 +91,7 @@ class BlockJob(MRJob):
 
     @classmethod
     def main(cls, command: str) -> None:
-        """Be a task if Hadoop says so. Otherwise this is a launch, and the launcher takes over the process."""
+        """Be a task if Hadoop says so. Otherwise this is a launch: hand the process to the launcher."""
         if not {"--mapper", "--reducer"} & set(sys.argv):
             os.execv(sys.executable, [sys.executable, "-m", "jobs.cli.plain", command, *sys.argv[1:]])
         cls.run()

@@ -58,6 +58,9 @@ class Action(Protocol):
     def state_bytes(self) -> int:
         """The size of what a task holds besides its batch."""
 
+    @property
+    def in_one_task(self) -> bool: ...
+
     def apply(self, batch: Batch, split: Split) -> Any:
         """The costly part, on any thread."""
 
@@ -89,7 +92,9 @@ class Work:
 
         def results() -> Iterator[Any]:
             nonlocal ledger
-            for result, read, size in parallel.ordered_map(process, self._pieces(task, piped), threads):
+            for result, read, size in parallel.ordered_map(
+                process, self._pieces(task, threads, piped), threads
+            ):
                 ledger += read
                 ledger.require_few_bad_rows(self.request.max_bad_rows)
                 report(read.rows, size)
@@ -97,12 +102,13 @@ class Work:
 
         return self.action.collect(results(), task) + ledger + Outcome(done=task)
 
-    def _pieces(self, task: Task, piped: IO[bytes] | None) -> Iterator[tuple[Split, Piece]]:
+    def _pieces(self, task: Task, threads: int, piped: IO[bytes] | None) -> Iterator[tuple[Split, Piece]]:
+        request = replace(self.request, spare_cores=threads > 1)
         for split in task:
             layout = self.layouts[split.layout]
             if piped is None:
-                pieces = layout.pieces(split, self.request)
+                pieces = layout.pieces(split, request)
             else:
                 assert isinstance(layout, TextLayout)
-                pieces = layout.piped_pieces(split, self.request, piped)
+                pieces = layout.piped_pieces(split, request, piped)
             yield from ((split, piece) for piece in pieces)

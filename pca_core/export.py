@@ -1,14 +1,15 @@
-"""A model as a fitted scikit-learn pipeline, which needs only scikit-learn and numpy."""
+"""A model as a fitted scikit-learn pipeline. Only its step `select` needs mrpca."""
 
 from __future__ import annotations
 
-import inspect
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pca_core import frames
 from pca_core.errors import InputError
-from pca_core.names import numbered
+from pca_core.names import Names, numbered
 from pca_core.options import Scoring
 from pca_core.summaries.block import sentinels
 
@@ -61,52 +62,20 @@ def _is_number(name: str) -> bool:
     return bool(sentinels([name]))
 
 
-class Picker:
-    """Takes a frame's columns by name and an array's by place, as the model does.
-
-    No step of scikit-learn's does both. So that a pipeline loads without mrpca, this class pickles as its
-    own source, and may use nothing else from this module.
-    """
-
-    def __init__(self, source: str, columns: list[str], among: list[str], or_numbered: bool) -> None:
-        self.source, self.columns, self.among, self.or_numbered = source, columns, among, or_numbered
-
-    def __reduce__(self) -> Any:
-        return eval, ("exec(state['source'], globals()) or Picker(**state)", {"state": vars(self)})
-
-    def __call__(self, table: Any) -> Any:
-        import numpy as np
-
-        if hasattr(table, "iloc"):
-            return table.iloc[:, self._places(table.columns)].to_numpy(dtype=float, na_value=np.nan)
-        if hasattr(table, "columns"):
-            self._places(getattr(table, "column_names", table.columns))
-            return np.column_stack([np.asarray(table[name], dtype=float) for name in self.columns])
-        X = np.asarray(table, dtype=float)
-        if X.ndim == 2 and X.shape[1] == len(self.columns):
-            return X
-        if X.ndim == 2 and X.shape[1] == len(self.among):
-            return X[:, self._places(self.among)]
-        if X.ndim == 2 and X.shape[1] > len(self.among) and self.or_numbered:
-            return X[:, self._places(f"x{j + 1}" for j in range(X.shape[1]))]
-        raise ValueError(f"the array has shape {X.shape}, and the model takes {len(self.columns)} columns")
-
-    def names_out(self, step: Any, names_in: Any) -> list[str]:
-        return self.columns
-
-    def _places(self, labels: Any) -> list[int]:
-        places = {str(label): j for j, label in enumerate(labels)}
-        if absent := [name for name in self.columns if name not in places]:
-            raise ValueError(f"the table has no column {absent[0]!r}")
-        return [places[name] for name in self.columns]
-
-
 def _selector(model: Model) -> Any:
+    """No step of scikit-learn's takes both a frame's columns by name and an array's by place."""
     from sklearn.preprocessing import FunctionTransformer
 
-    source = f"from __future__ import annotations\n{inspect.getsource(Picker)}"
-    picker = Picker(source, list(model.columns), list(model.scaling.names), model.narrowed)
-    return FunctionTransformer(picker, feature_names_out=picker.names_out, check_inverse=False)
+    pick = partial(
+        frames.rows_of, columns=model.columns, among=model.scaling.names, or_numbered=model.narrowed
+    )
+    return FunctionTransformer(
+        pick, feature_names_out=partial(_names_out, model.columns), check_inverse=False
+    )
+
+
+def _names_out(columns: Names, step: Any, names_in: Any) -> list[str]:
+    return list(columns)
 
 
 def _scaler(model: Model) -> Any:

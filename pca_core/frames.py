@@ -29,19 +29,27 @@ def as_arrow(frame: Any) -> Any:
         if _is_pandas(frame):
             return _from_pandas(frame.rename(columns=str))
         return frame if isinstance(frame, pa.Table) else pa.table(frame)
+    except InputError:
+        raise
     except (pa.ArrowException, ValueError) as error:
         raise InputError(f"cannot read the data frame: {'; '.join(map(str, error.args))}") from error
 
 
 def _from_pandas(frame: Any) -> Any:
-    """A column of mixed objects, such as ids that are partly numbers, is text."""
+    """A column of mixed objects, such as ids that are partly numbers, is text unless most are numbers."""
     import pyarrow as pa
 
     try:
         return pa.Table.from_pandas(frame, preserve_index=False)
     except (pa.ArrowInvalid, pa.ArrowTypeError):
-        objects = (name for name, dtype in frame.dtypes.items() if dtype.name == "object")
-        text = {name: str for name in objects if any(isinstance(cell, str) for cell in frame[name])}
+        text: dict[str, type] = {}
+        for name in (name for name, dtype in frame.dtypes.items() if dtype.name == "object"):
+            cells = frame[name].dropna()
+            words = [cell for cell in cells if isinstance(cell, str)]
+            numbers, like_ids = len(cells) - len(words), any(map(str.isdigit, "".join(set(words))))
+            if words and numbers > len(words if like_ids else set(words)):
+                raise InputError(f"column {name!r} has {words[0]!r} among its numbers; make it NaN") from None
+            text |= {name: str} if words else {}
         return pa.Table.from_pandas(frame.astype(text), preserve_index=False)
 
 

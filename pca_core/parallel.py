@@ -7,12 +7,25 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
+
+REUSED_BYTES = 16 << 20
 
 A = TypeVar("A")
 B = TypeVar("B")
+
+
+class cached(Generic[B]):
+    """`functools.cached_property`, which before Python 3.12 makes all threads share one lock."""
+
+    def __init__(self, compute: Callable[[Any], B]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: type) -> B:
+        return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
 
 def cores() -> int:
@@ -21,6 +34,9 @@ def cores() -> int:
 
 def one_blas_thread() -> Any:
     """A context for worker threads: one BLAS thread each is faster than sharing a pool."""
+    # Once glibc has freed a block this large, it reuses smaller ones instead of returning them to the
+    # kernel. Faulting each block's pages in again would cost a tenth of the job.
+    np.empty(REUSED_BYTES, np.uint8)
     return threadpool_limits(1, user_api="blas")
 
 

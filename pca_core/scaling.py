@@ -70,11 +70,14 @@ class Scaling:
 
     def project(self, X: Rows, directions: Matrix) -> Matrix:
         """`apply(X) @ directions`, without making sparse rows dense."""
-        if not is_sparse(X):
-            return self.apply(X) @ directions
-        origin, D = Block(X).about_origin()
-        directions = directions / self.scale[:, None]
-        return D @ directions + (origin - self.mean) @ directions
+        scaled = directions / self.scale[:, None]
+        if is_sparse(X):
+            origin, D = Block(X).about_origin()
+            return D @ scaled + (origin - self.mean) @ scaled
+        T = (X - self.mean) @ scaled
+        if (gappy := np.isnan(T[:, 0])).any():
+            T[gappy] = self.apply(X[gappy]) @ directions
+        return T
 
     def undo(self, Z: Matrix) -> Matrix:
         """(b, p) in standard units -> all of `names` in their own units, constant columns included."""

@@ -110,31 +110,36 @@ def make_folder(uri: str, private: bool = False) -> None:
 
 def beside(uri: str) -> str:
     """A fresh hidden name next to a place, which no listing takes for input."""
-    folder, _, name = uri.rpartition("/")
+    folder, _, name = (os.path.realpath(uri) if is_local(uri) else uri).rpartition("/")
     return f"{folder}/.{name[:64]}.{uuid.uuid4().hex[:12]}.tmp"
 
 
 @contextmanager
 def replacing(uri: str) -> Iterator[Any]:
     """A stream that takes the place of `uri`, whole and durably, only if the block ends well."""
-    if is_local(uri) and os.path.exists(uri) and not os.path.isfile(uri):
-        raise InputError(f"{shown(uri)} is a folder or a device, and cannot be replaced by a file")
-    uri = os.path.realpath(uri) if is_local(uri) else uri
     draft = beside(uri)
     try:
         with create(draft) as stream:
             yield stream
-        if is_local(uri):
-            with suppress(FileNotFoundError):
-                os.chmod(draft, os.stat(uri).st_mode)
-            _sync(draft)
-        move(draft, uri)
-        if is_local(uri):
-            _sync(os.path.dirname(uri))
+        commit(draft, uri)
     except BaseException:
         with suppress(OSError):
             remove(draft)
         raise
+
+
+def commit(draft: str, uri: str) -> None:
+    """Put a finished file in the place of `uri`, atomically and durably. A link and a mode are kept."""
+    if not is_local(uri):
+        move(draft, uri)
+        return
+    if os.path.exists(target := os.path.realpath(uri)):
+        if not os.path.isfile(target):
+            raise InputError(f"{shown(uri)} is a folder or a device, and cannot be replaced by a file")
+        os.chmod(draft, os.stat(target).st_mode)
+    _sync(draft)
+    move(draft, target)
+    _sync(os.path.dirname(target))
 
 
 def write(uri: str, data: bytes) -> None:

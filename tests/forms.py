@@ -2,7 +2,6 @@
 
 import gzip
 
-
 from tests.reference import correlated
 
 X = correlated(60, 3).round(2)

@@ -52,7 +52,7 @@ class Parser(argparse.ArgumentParser):
                 self._keywords.append(spec.name)
 
     def parse(self, argv: Sequence[str]) -> argparse.Namespace:
-        """The arguments, with `keywords` for the Python verb. mrjob is imported only for an option of its own."""
+        """The arguments, with `keywords` for the Python verb. Only an option of mrjob's imports it."""
         launches = "runner" in self._keywords
         arguments, unknown = self.parse_known_intermixed_args(argv)
         keywords: dict[str, Any] = (

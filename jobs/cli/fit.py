@@ -1,4 +1,4 @@
-"""Run the job, solve, save the model, and print its variance table. Memory grows with p squared, not with rows."""
+"""Run the job, save the model, and print its variance table. Memory grows with p squared, not with rows."""
 
 from __future__ import annotations
 

@@ -26,6 +26,7 @@ BAD_INPUT, JOB_FAILED, INTERRUPTED = 2, 1, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or its idle threads spin through a short job
     command, *rest = (sys.argv[1:] if argv is None else argv) or [""]
     if command in COMMANDS:
         module = import_module(f"jobs.cli.{command}")

@@ -1,4 +1,4 @@
-"""The usual mrjob launch, `python -m jobs.mr_summarize -r hadoop INPUT > summary`, which hands over to here."""
+"""The usual mrjob launch, `python -m jobs.mr_summarize -r hadoop INPUT > summary`, ends up here."""
 
 from __future__ import annotations
 

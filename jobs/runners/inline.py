@@ -10,6 +10,7 @@ from jobs.progress import Progress
 from jobs.runners import sizing
 from jobs.work import Outcome, Work
 from pca_core import parallel, storage
+from pca_core.tables.delimited import TextLayout
 from pca_core.tables.plan import Plan
 
 
@@ -19,7 +20,8 @@ class InlineRunner:
 
     def run(self, plan: Plan, work: Work, progress: Progress) -> Outcome:
         cores = self._launch.num_cores or parallel.cores()
-        tasks = plan.tasks(self._launch.split_size or sizing.inline_split(plan, cores))
+        size = self._launch.split_size or sizing.inline_split(plan, cores)
+        tasks = [plan.files] if work.action.in_one_task else plan.tasks(size)
         workers = sizing.inline_workers(plan, work, cores)
         in_full_waves = len(tasks) - len(tasks) % workers
         over = Event()
@@ -39,6 +41,12 @@ class InlineRunner:
                 parallel.ordered_map(mapper, range(len(tasks)), min(workers, len(tasks)) or 1, over),
                 Outcome(),
             )
+
+    def writes_in_one_task(self, plan: Plan) -> bool:
+        """Not if there are several files to decompress, or to fetch: a task reads on one thread."""
+        compressed = any(isinstance(x, TextLayout) and x.coding.compression for x in plan.layouts)
+        slow = compressed or any(whole.file.is_remote for whole in plan.files)
+        return not (self._launch.split_size or (slow and len(plan.files) > 1))
 
     def staging(self, out: str) -> str:
         return storage.beside(out)

@@ -265,7 +265,7 @@ def _emr() -> Any:
             raise InputError("-r emr needs --cloud-tmp-dir s3://BUCKET/FOLDER/")
 
         def _create_cluster(self, persistent: bool = False) -> str:
-            """mrjob learns a cluster's id only after tagging it, so a failure there would leave it billing."""
+            """mrjob notes a cluster's id only after tagging it: a failure there would leave it billing."""
             self._cluster_id = self.make_emr_client().run_job_flow(**self._cluster_kwargs())["JobFlowId"]
             log.info("Started cluster %s", self._cluster_id)
             if self._opts["tags"]:

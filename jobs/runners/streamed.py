@@ -106,6 +106,9 @@ class StreamingRunner:
             raise _reason(f"{folder}/faults", plan) or error from None
         return sum(_outcomes(f"{folder}/output"), Outcome())
 
+    def writes_in_one_task(self, plan: Plan) -> bool:
+        return False
+
     def staging(self, out: str) -> str:
         return storage.beside(out) if self._tasks_reach(out) else storage.beside(f"{self._scratch}/parts")
 
@@ -161,7 +164,7 @@ def _outcomes(output: str) -> Iterator[Outcome]:
 
 
 def _reason(folder: str, plan: Plan) -> Exception | None:
-    """Why the job failed, as its tasks wrote it down: the first fault in the input, as inline would report."""
+    """Why the job failed, as its tasks wrote it down. Of several faults, the first in the input."""
     reasons = []
     for uri in _named(folder)[:100]:
         with suppress(InputError):  # a task was killed as it wrote

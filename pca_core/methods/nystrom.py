@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core import spectrum
-from pca_core.arrays import EPSILON, Matrix, Vector
+from pca_core.arrays import EPSILON, Matrix, Vector, squared_norms
 
 MARGIN = 2  # on the guess at what N lacks, so that the error estimate errs on the high side
 FAINT = 1e-3  # Q barely looks at a column whose squared weight is under this share of the usual
@@ -46,7 +46,7 @@ class Approximation:
 
         inside = np.square(_inverse_root(gram).T @ M @ K @ V.T).sum(axis=0)
         cosines = np.minimum(inside / np.where(values > 0, values, np.inf), 1)
-        lacking = diagonal - np.einsum("ij,ij->i", F, F)
+        lacking = diagonal - squared_norms(F)
         tail = max(float(lacking.sum()), 0)
         if random:  # random directions leave about an even share of the tail on every eigenvalue
             hidden = max(float(lacking[_faint(Q[:, -random:])].sum()), 0)
@@ -85,6 +85,6 @@ def _ceilings(values: Vector, cosines: Vector, rest: float) -> Vector:
 
 def _faint(Q: Matrix) -> Vector:
     """(p,) where the random columns Q are faint, as they are if the sample misjudged a column's spread."""
-    weights = np.einsum("ij,ij->i", Q, Q)
+    weights = squared_norms(Q)
     usual = np.sort(weights)[: max(len(weights) - Q.shape[1] // 4, 1)]  # a few heavy rows hide nothing
     return weights < FAINT * usual.mean()

@@ -47,11 +47,13 @@ def fit(source: Source, options: Options) -> Model:
 def _fit_random(source: Source, options: Options) -> Model:
     method, kind = options.method, str(options.method.sketch)
     sketched.require_components(kind, options.analysis)
-    for flag, given in (("--weights", options.intake.weights), ("--passes", (method.passes or 1) > 1)):
-        if given:
-            raise InputError(
-                f"--sketch {kind} is one pass over unweighted rows; {flag} needs --sketch nystrom"
-            )
+    asked = {
+        "--weights": options.intake.weights,
+        "--passes": (method.passes or 1) > 1,
+        "--rotate": options.analysis.rotate,
+    }
+    if flag := next(filter(asked.get, asked), None):
+        raise InputError(f"{flag} needs --sketch nystrom; --sketch {kind} is one rough, unweighted pass")
     k = int(options.analysis.components or 0)
     rows = k + (max(10, k) if method.extra_components is None else int(method.extra_components))
     _require_memory(len(source.columns), rows)
@@ -69,10 +71,8 @@ def _fit_nystrom(source: Source, options: Options) -> Model:
     digest, left = _first_pass(source, sample, size, options), (passes or MAX_PASSES) - 1
     while True:
         scaling = sketched.scaling_of(digest)
-        found, total = (
-            sketched.approximation(digest, scaling),
-            sketched.total_variance(scaling, digest.summary.n),
-        )
+        found = sketched.approximation(digest, scaling)
+        total = sketched.total_variance(scaling, digest.summary.n)
         k = sketched.at_stake(found, total, analysis)
         short = sketched.falls_short(found.values, total, analysis)
         if rooms[1:] and sketched.falls_short(found.ceilings[: rooms[0]], total, analysis):

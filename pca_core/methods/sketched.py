@@ -42,14 +42,10 @@ def scaling_of(digest: Digest) -> Scaling:
 
 def approximation(digest: Digest, scaling: Scaling) -> Approximation:
     sketch, sketcher, analysis = digest.summary, digest.summarizer, digest.analysis
-    for name, made, asked in (
-        ("scale", sketcher.scaled, analysis.scale),
-        (
-            "center",
-            sketcher.centered if sketcher.random < sketcher.size else analysis.center,
-            analysis.center,
-        ),
-    ):
+    settings = {"scale": (sketcher.scaled, analysis.scale)}
+    if sketcher.random < sketcher.size:  # a random W serves with or without centring
+        settings["center"] = sketcher.centered, analysis.center
+    for name, (made, asked) in settings.items():
         if made != asked:
             flags = f"--no-{name}", f"--{name}"
             raise InputError(f"the sketch was made for {flags[made]}; for {flags[asked]}, fit the rows again")
@@ -147,12 +143,9 @@ def _gap_notes(digest: Digest, scaling: Scaling) -> list[str]:
     fill = digest.summarizer.fill
     if fill is None:
         return []
-    moved = np.abs(scaling.means - np.nan_to_num(fill)) > 1e-6 * scaling.deviations + 1e-14 * np.abs(
-        scaling.means
-    )
-    if stale := [
-        scaling.names[j] for j in np.flatnonzero(moved) if scaling.names[j] in digest.census.missing
-    ]:
+    rounding = 1e-6 * scaling.deviations + 1e-14 * np.abs(scaling.means)
+    moved = (scaling.names[j] for j in np.flatnonzero(np.abs(scaling.means - np.nan_to_num(fill)) > rounding))
+    if stale := [name for name in moved if name in digest.census.missing]:
         return [f"Gaps in {listed(stale)} hold the means of the first fit's rows, which have since moved."]
     return ["The input has gaps, so one more pass was made, to find the means that fill them."]
 

@@ -12,6 +12,7 @@ from pca_core.arrays import MAX_DENSE_CELLS, Matrix, Rows, Vector, dense, is_spa
 from pca_core.errors import CellError
 from pca_core.names import Names
 from pca_core.options import Intake
+from pca_core.parallel import cached
 from pca_core.summaries.census import Census
 
 LARGEST = 1e140  # past this, sums of squares could overflow
@@ -33,6 +34,15 @@ class Block:
     def total(self, values: Rows) -> Vector:
         """The weighted sum over the rows of a (b, q) matrix."""
         return (np.ones(self.X.shape[0]) if self.weights is None else self.weights) @ values
+
+    @cached
+    def counts(self) -> Vector:
+        """(p,) how many values each column has."""
+        if self.gaps is None:
+            return np.full(self.X.shape[1], float(self.n))
+        if self.weights is None:
+            return self.n - self.gaps.sum(axis=0, dtype=np.int32).astype(np.float64)
+        return self.total(~self.gaps)
 
     def weighted(self, values: Rows) -> Rows:
         """Each row of a (b, q) matrix times its weight."""
@@ -60,8 +70,7 @@ class Block:
             return origin, X - origin
         D = X.copy(order="K")
         np.copyto(D, 0.0, where=self.gaps)
-        counts = self.total(~self.gaps)
-        origin = self.total(D) / np.where(counts > 0, counts, 1)
+        origin = self.total(D) / np.where(self.counts > 0, self.counts, 1)
         D -= origin
         np.copyto(D, 0.0, where=self.gaps)
         return origin, D
@@ -116,7 +125,7 @@ def admit(X: Rows, weights: Vector | None, columns: Names, intake: Intake, key: 
         counted = weights > 0
     X, gaps = block.X, block.gaps
     if gaps is not None:
-        counts = np.count_nonzero(gaps, axis=0)
+        counts = rows - block.counts
         missing = {columns[j]: int(counts[j]) for j in np.flatnonzero(counts)}
         if intake.missing == "drop":
             incomplete, gaps = gaps.any(axis=1), None

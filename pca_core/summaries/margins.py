@@ -24,7 +24,7 @@ class Margins:
     @classmethod
     def of(cls, block: Block, origin: Vector, D: Rows) -> Margins:
         """The margins of a block whose `about_origin()` is (origin, D)."""
-        counts = np.full(len(origin), float(block.n)) if block.gaps is None else block.total(~block.gaps)
+        counts = block.counts
         f = block.total(D.power(2)) if is_sparse(D) else np.einsum("ij,ij->j", D, block.weighted(D))
         return cls(counts, origin, block.total(D), f)
 

@@ -32,8 +32,8 @@ class Pairs:
         """The pairs of a block whose deviations are D. Columns without gaps cost nothing."""
         assert block.gaps is not None
         gappy = np.flatnonzero(block.gaps.any(axis=0))
-        present = (~block.gaps[:, gappy]).astype(np.float64)
-        weighted = block.weighted(present)
+        present = ~block.gaps[:, gappy]
+        weighted = block.weighted(present.astype(np.float64))
 
         def paired(values: Matrix) -> Matrix:
             sums = np.repeat(block.total(values)[:, None], D.shape[1], axis=1)
@@ -41,9 +41,12 @@ class Pairs:
             return sums
 
         N = np.full((D.shape[1], D.shape[1]), float(block.n))
-        counts = block.total(present)
-        N[gappy, :], N[:, gappy] = counts[:, None], counts
-        N[np.ix_(gappy, gappy)] = present.T @ weighted
+        N[gappy, :], N[:, gappy] = block.counts[gappy, None], block.counts[gappy]
+        if block.weights is None and block.n < 2**24:  # float32 counts exactly this far, and twice as fast
+            ones = present.astype(np.float32)
+            N[np.ix_(gappy, gappy)] = ones.T @ ones
+        else:
+            N[np.ix_(gappy, gappy)] = present.T @ weighted
         return cls(N, paired(D), paired(D * D) if squares else None)
 
     def moved(self, d: Vector) -> Pairs:

@@ -16,7 +16,7 @@ from pca_core.summaries.census import Census
 from pca_core.summaries.codec import storable
 from pca_core.summaries.digest import Digest
 
-BLOCK_BYTES = 2 << 20  # stays in a core's cache
+BLOCK_BYTES = 4 << 20  # stays in the cache
 MAX_BLOCK_BYTES = 64 << 20
 SAMPLE_ROWS = 4096
 SAMPLE_CELLS = 4 << 20

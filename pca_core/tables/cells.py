@@ -28,12 +28,13 @@ _DIGITS = (
     r"(?:\d{1,3}(?:[,.'’\s]\d{3})+(?:[.,]\d+)?|\d+(?:,\d\d)+,\d{3}(?:\.\d+)?|\d*[.,]?\d+(?:[eE][+−-]?\d+)?)"
 )
 _MONEY = r"(?:(?:[A-Z]{1,2})?[$€£¥₩₹₽￥￦元원]|USD|EUR|GBP|CHF|JPY|CNY|KRW)"
+_UNIT = r"(?:[kmµ]?g|[kcmµn]?m|[mµn]?s|m?[lL]|lbs?|oz|ft|min|h|°[CF]?|[kMGT]B|k?Wh?|[kM]?Hz)"
 _DRESSED = {
     "a spreadsheet error": r"#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#+)",
     "a currency sign": rf"[(+−-]?(?:{_MONEY}(?:\s|(?<![A-Z]))[(+−-]?{_DIGITS}|{_DIGITS}\s?{_MONEY})\)?",
     "a percent sign": rf"[(+−-]?{_DIGITS}\s?[%％‰]\)?",
     "a typographic, bracketed or trailing minus": rf"[−–—－]\s?{_DIGITS}|\({_DIGITS}\)|{_DIGITS}[-−]",
-    "a unit": rf"-?{_DIGITS}\s?(?:[kmµ]?g|[kcmµn]?m|[mµn]?s|m?[lL]|lbs?|oz|ft|min|h|°[CF]?|[kMGT]B|k?Wh?|[kM]?Hz)",
+    "a unit": rf"-?{_DIGITS}\s?{_UNIT}",
     "a bound": rf"[<>≤≥~]=?\s?-?{_DIGITS}",
     "a thousands separator": rf"(?a:[+-]?(?=.*[^0-9])(?=[0-9])){_DIGITS}(?<=[0-9])",
     "a spreadsheet's text mark": rf"'-?{_DIGITS}|=\"-?{_DIGITS}\"",

@@ -78,7 +78,7 @@ class TextLayout:
         return (partial(_parser(self, request).batch, split, chunk) for chunk in chunks)
 
     def piped_pieces(self, split: Split, request: Request, lines: IO[bytes]) -> Pieces:
-        """The same, from the lines that Hadoop pipes in. It rewrites line ends, so places are counted in lines."""
+        """The same, from lines that Hadoop pipes in. It rewrites line ends, so places are in lines."""
         count = 1 if split.start else count_lines(self.preamble.encode("latin-1"))
         for _ in range(0 if split.start else count):
             lines.readline()

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from pca_core import parallel, storage
+from pca_core import parallel
 from pca_core.names import Names
 from pca_core.options import Reading
 from pca_core.tables import libsvm, parquet, sniff
@@ -31,7 +31,7 @@ REMOTE_THREADS = 16
 
 def layouts_of(files: Sequence[File], reading: Reading, na_values: Names) -> list[Layout | None]:
     """Each file's layout, or None if it has no rows."""
-    threads = 1 if all(storage.is_local(file.uri) for file in files) else REMOTE_THREADS
+    threads = REMOTE_THREADS if any(file.is_remote for file in files) else 1
     layouts: list[Layout | None] = []
     while len(layouts) < len(files):
         known = [layout for layout, count in Counter(layouts).most_common(4) if layout and count >= WAVE]

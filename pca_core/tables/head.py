@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import islice
 
 from pca_core.options import Reading
+from pca_core.parallel import cached
 from pca_core.tables.layout import open_planned
 from pca_core.tables.lines import MAX_LINE_BYTES, Coding, last_line_end, too_long
 from pca_core.tables.listing import File
@@ -22,13 +23,13 @@ class Head:
     file: File
     reading: Reading
 
-    @cached_property
+    @cached
     def start(self) -> bytes:
         """The first bytes, as stored."""
         with open_planned(self.file) as handle:
             return handle.read(HEAD_BYTES)
 
-    @cached_property
+    @cached
     def coding(self) -> Coding:
         return Coding.of(self.file, self.start, self.reading.encoding)
 
@@ -42,7 +43,7 @@ class Head:
         """Whether `text` is the whole file."""
         return self._read[1]
 
-    @cached_property
+    @cached
     def tail(self) -> bytes:
         """The last whole lines that are not in `text`, if the file can be read from its end."""
         if self.whole or not self.coding.plain:
@@ -51,23 +52,24 @@ class Head:
         with open_planned(self.file) as handle:
             return b"".join(handle.read_at(self.file.size - start, start).splitlines(keepends=True)[1:])
 
-    @cached_property
+    @cached
     def _read(self) -> tuple[bytes, bool]:
         if self.coding.plain and self.file.size <= len(self.start):
             return self.start, True
-        data, skipped = b"", self.reading.skip_rows or 0
+        if self.coding.plain and self._is_enough(self.start):
+            return self.start[: last_line_end(self.start)] or self.start, False
+        data = b""
         with self.coding.open(self.file) as stream:
             while more := stream.read(len(data) or HEAD_BYTES):
                 data += more
-                text = data[: last_line_end(data)]
-                lines = text.splitlines()[skipped:]
-                rows = sum(bool(line.strip()) and not line.startswith(b"#") for line in lines)
-                if (
-                    rows >= HEAD_LINES
-                    or (len(lines) >= 3 and len(data) >= MORE_BYTES)
-                    or b"\0" in data[:1024]
-                ):
-                    return (data, True) if not stream.read(1) else (text or data, False)
-                if len(data) - len(text) >= MAX_LINE_BYTES:
+                if self._is_enough(data):
+                    return (data[: last_line_end(data)] or data, False) if stream.read(1) else (data, True)
+                if len(data) - last_line_end(data) >= MAX_LINE_BYTES:
                     raise too_long(self.file)
         return data, True
+
+    def _is_enough(self, data: bytes) -> bool:
+        lines = data.splitlines()[self.reading.skip_rows or 0 : -1]
+        rows = (line for line in lines if line.strip() and not line.startswith(b"#"))
+        plenty = len(list(islice(rows, HEAD_LINES))) == HEAD_LINES
+        return plenty or (len(lines) >= 3 and len(data) >= MORE_BYTES) or b"\0" in data[:1024]

@@ -77,8 +77,8 @@ class Top:
             lines >= (3 if n > 1 or n == width else 10) for (width, n), lines in Counter(numbers).items() if n
         ):
             raise InputError(
-                f"{self.where}, line {header.line + 1}: this looks like a header, but there are rows of numbers "
-                f"above it; keep one table in the file, or pass --skip-rows {header.line} to read the lower one"
+                f"{self.where}, line {header.line + 1}: this looks like a header, but rows of numbers are "
+                f"above it; keep one table in the file, or pass --skip-rows {header.line} for the lower one"
             )
 
     def _worded(self) -> Record | None:
@@ -120,8 +120,9 @@ class Top:
         lone = self.width > 2 and not any(top.cells[1:])
         if (lone or not self.fits(top)) and all(map(self._is_word, filter(None, top.cells))):
             return (
-                f"line {top.line + 1}: it has {sum(map(bool, top.cells))} cells and the rows have {self.width}, "
-                "so it is not their header; mend it, or pass --skip-rows if it is a title (and see --delimiter)"
+                f"line {top.line + 1}: it has {sum(map(bool, top.cells))} cells and the rows have "
+                f"{self.width}, so it is not their header; mend it, or pass --skip-rows if it is a title "
+                "(and see --delimiter)"
             )
         return None
 

@@ -41,6 +41,7 @@ class Request:
     max_bad_rows: int = 0
     rows: int = 4096  # about how many rows a batch should have
     sparse: bool = True  # sparse rows will stay so: a batch may have more of them, in the same memory
+    spare_cores: bool = False  # the reader may use threads of its own
 
 
 @storable("fault")

@@ -10,14 +10,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from pca_core import storage
 from pca_core.summaries.codec import storable
 from pca_core.tables.layout import BadInput, Fault, Split, open_planned
 from pca_core.tables.listing import File
 
 MAX_LINE_BYTES = 64 << 20
 MAX_COUNTED_BYTES = 8 << 30  # past here a fault is given by its byte, not by counting lines
-EDGE_SHARE = 8  # a chunk is told this part of its size from the start and the end of its file
+EDGE_SHARE = 64  # a chunk is told this part of its size from the start and the end of its file
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _COMPRESSIONS = {
@@ -88,24 +87,21 @@ class Coding:
         """A split's lines. As in Hadoop, a split owns the line that crosses its end."""
         with self.open(split.file) as stream:
             file, start, edge = split.file, body, size // EDGE_SHARE
-            opening = ending = b""
+            is_cut = split.size < file.size
             if self.plain:
                 start = _next_line(stream, split.start, file) if split.start else body
-                stop, end_start = _next_line(stream, split.stop, file), max(file.size - edge, body)
-                if not split.start:
-                    opening = stream.read_at(min(edge, file.size - body), body)
-                if stop > end_start:
-                    ending = stream.read_at(file.size - end_start, end_start)
-                stream = _buffered(stream.get_stream(start, max(stop - start, 0)), file)
+                read = _range_reader(stream, start, _next_line(stream, split.stop, file), file)
             else:
-                stream.read(body)
-            for data, final in whole_lines(stream.read, size, end or last_line_end, file):
-                if self.plain:
-                    edges = opening, ending * (start + len(data) > end_start)
+                (read := stream.read)(body)
+            first, last = not split.start, max(file.size - edge, body)
+            for data, final in whole_lines(read, size, end or last_line_end, file):
+                if is_cut:  # the chunk may hold only a part of them
+                    opening = stream.read_at(min(edge, file.size - body), body) if first else b""
+                    ending = stream.read_at(file.size - last, last) if start + len(data) > last else b""
                 else:
-                    edges = data[:edge] * (start == body), data[-edge:] * final
-                yield Chunk(data, start, 0, *edges)
-                start, opening = start + len(data), b""
+                    opening, ending = data[: edge * first], data[-edge:] if final else b""
+                yield Chunk(data, start, 0, opening, ending)
+                start, first = start + len(data), False
 
     def place(self, fault: Fault) -> str:
         assert fault.offset is not None
@@ -175,7 +171,22 @@ def _next_line(handle: Any, offset: int, file: File) -> int:
     return file.size
 
 
+def _range_reader(handle: Any, start: int, stop: int, file: File) -> Callable[[int], bytes]:
+    """Local reads stop at line ends, which saves `whole_lines` two copies of every byte."""
+    if file.is_remote:
+        return _buffered(handle.get_stream(start, max(stop - start, 0)), file).read
+
+    def read(size: int) -> bytes:
+        nonlocal start
+        offset, start = (
+            start,
+            _next_line(handle, start + size, file) if start + size < stop else max(start, stop),
+        )
+        return handle.read_at(start - offset, offset)
+
+    return read
+
+
 def _buffered(stream: Any, file: File) -> Any:
     """Each remote read is a request, so make them large."""
-    remote = not storage.is_local(file.copy or file.uri)
-    return pa.BufferedInputStream(stream, min(16 << 20, file.size + 1)) if remote else stream
+    return pa.BufferedInputStream(stream, min(16 << 20, file.size + 1)) if file.is_remote else stream

@@ -40,6 +40,10 @@ class File:
         return storage.shown(self.uri)
 
     @property
+    def is_remote(self) -> bool:
+        return not storage.is_local(self.copy or self.uri)
+
+    @property
     def partition(self) -> dict[str, str]:
         """The name=value folders above the file."""
         folders = (folder.partition("=") for folder in self.uri.split("/")[:-1])

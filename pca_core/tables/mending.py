@@ -91,8 +91,8 @@ class Mender:
             problem = cells.why_not_a_number(cell, self.decimal)
             if not any(cells.is_numeric(row[j]) for j in self.numbers) and len(self.numbers) > 1:
                 problem = (
-                    f"{cell[:40]!r} is not a number, and the row has none: it may be units, a note or a second "
-                    "header row; remove it, skip it with --max-bad-rows, or pass --skip-rows to start there"
+                    f"{cell[:40]!r} is not a number, and the row has none: it may be units, a note or a "
+                    "second header; remove it, skip it with --max-bad-rows, or start there with --skip-rows"
                 )
             return Flaw(record.line, self.names[j], problem)
         return None

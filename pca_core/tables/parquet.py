@@ -12,17 +12,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pca_core import storage
 from pca_core.arrays import Matrix, Rows
 from pca_core.columns import Columns
 from pca_core.errors import CellError, InputError
 from pca_core.names import EMPTY, NUMBER, Names, find, positions
 from pca_core.summaries.codec import storable
+from pca_core.summaries.tally import MAX_BLOCK_BYTES
 from pca_core.tables.head import Head
 from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Pieces, Request, Split, open_planned
 from pca_core.tables.listing import File
 
 COLUMN_READER_BYTES = 3 << 20  # a page, packed and unpacked, and a dictionary
+EFFICIENT_ROWS = 8192  # in smaller batches, the calls for each column outweigh its decoding
 WIDE_COLUMNS = 1000  # past here, a reader for each column at once costs more than the values do
 SLAB_COLUMNS = 128
 MAX_GROUP_BYTES = 256 << 20  # a wide row group up to this size is decoded whole
@@ -98,7 +99,8 @@ class ParquetLayout:
                     for i in list(blocks):
                         yield partial(parse, group.first_row + i, table.slice(i, size), blocks.pop(i))
                 return
-            for rows in reader.iter_batches(size, [g.number for g in groups], fields, use_threads=False):
+            size = max(size, min(4 * size, EFFICIENT_ROWS, MAX_BLOCK_BYTES // (8 * len(index))))
+            for rows in reader.iter_batches(size, [g.number for g in groups], fields, request.spare_cores):
                 yield partial(parse, first, rows)
                 first += len(rows)
 
@@ -177,14 +179,13 @@ def _metadata(file: File) -> Any:
 def _open(file: File, metadata: Any = None) -> Iterator[Any]:
     from pyarrow.parquet import ParquetFile
 
-    remote = not storage.is_local(file.copy or file.uri)
     with open_planned(file) as handle:
         try:
             yield ParquetFile(
                 handle,
                 metadata=metadata,
                 pre_buffer=False,
-                buffer_size=1 << (20 if remote else 16),
+                buffer_size=1 << (20 if file.is_remote else 16),
                 page_checksum_verification=True,
             )
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:

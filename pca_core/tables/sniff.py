@@ -21,8 +21,8 @@ _NOT_TABLES = {
     rb"PK\x03\x04": "a spreadsheet or a zip archive; save the sheet as CSV, or unpack it",
     rb"\xd0\xcf\x11\xe0": "an old Excel spreadsheet; save the sheet as CSV",
     rb"\xfd7zXZ": "xz-compressed; use gzip, bzip2 or zstd",
-    rb'(?i)\s*(\{\s*"|\[\s*[\[{]|<\?xml|<html|<!doctype|<table)': "JSON, XML or HTML; export it as CSV or Parquet",
-    rb"%PDF|(?:[^\0\x0e-\x19]{0,64}[\0\x0e-\x19]){4}": "a binary file, not CSV or Parquet; if it is UTF-16, pass --encoding",
+    rb'(?i)\s*(\{\s*"|\[\s*[\[{]|<\?xml|<html|<!doctype|<table)': "JSON, XML or HTML; export it as CSV",
+    rb"%PDF|(?:[^\0\x0e-\x19]{0,64}[\0\x0e-\x19]){4}": "a binary file; if it is UTF-16, pass --encoding",
 }
 
 
@@ -119,7 +119,7 @@ def _preamble(lines: Sequence[bytes], skip_rows: int | None) -> tuple[int, str |
 
 
 def _names(row: list[str], kinds: list[str], where: str) -> Names:
-    """A header's names. A trailing delimiter makes no column; another unnamed column is named by its place."""
+    """A trailing delimiter makes no column. Any other unnamed one is named by its place."""
     while not row[-1] and kinds[len(row) - 1] == EMPTY:
         row = row[:-1]
     places = numbered(len(row))

@@ -7,6 +7,7 @@ import re
 from pca_core.tables.dialect import Dialect, Record
 
 LAST_ROWS = 8
+LABEL_BYTES = 128
 LABEL_CELLS = 3  # a label stands in one of the first cells
 
 _TOTAL = re.compile(
@@ -14,6 +15,7 @@ _TOTAL = re.compile(
     r"|summe|gesamt(summe|ergebnis)?|insgesamt|somme|suma|totaal|итого|всего|[合总總小][计計]|[합총소]계",
     re.I,
 )
+_LETTER = re.compile(r"[^\W\d]")
 _STATISTIC = re.compile(r"min(imum)?|max(imum)?|s\.?d\.?|st(d|dev)\.?|var(iance)?|count|n", re.I)
 
 Row = tuple[str, ...]
@@ -24,13 +26,13 @@ def find(dialect: Dialect, opening: bytes, ending: bytes) -> dict[Row, str]:
 
     `opening` and `ending` are fixed parts of the file, so that the answer depends on no split.
     """
-    last = ending.rstrip(b'\r\n\t "' + dialect.delimiter.encode()).splitlines()
-    last = [line for line in last[-4 * LAST_ROWS :] if line.strip()][-LAST_ROWS:]
+    blank = b'\r\n\t "' + dialect.delimiter.encode()
+    first = opening.lstrip(blank)[:LABEL_BYTES].splitlines()[:1]
+    last = list(filter(bytes.strip, ending.rstrip(blank).splitlines()[-4 * LAST_ROWS :]))[-LAST_ROWS:]
     found: dict[Row, str] = {}
-    first = opening.lstrip().splitlines()[:1]
     for window, rows, lines in (opening, slice(1), first), (ending, slice(-LAST_ROWS, None), last):
-        starts = (line[:256].decode(errors="ignore").replace(dialect.delimiter, "\n") for line in lines)
-        if not any(_TOTAL.fullmatch(cell.strip(' ":*')) for start in starts for cell in start.split("\n")):
+        starts = b"\n".join(line[:LABEL_BYTES] for line in lines).decode(errors="ignore")
+        if not (_LETTER.search(starts) and _TOTAL.search(starts)):  # a glance spares most files the parsing
             continue
         records = list(dialect.records(window.splitlines(keepends=True)))
         after_total = False

@@ -1,4 +1,4 @@
-"""Arrow tables out to CSV or Parquet. `prepare` does the costly part, on any thread; `write` keeps the order."""
+"""Arrow tables out to CSV or Parquet. `prepare` is the costly part, for any thread; `write` keeps order."""
 
 from __future__ import annotations
 
@@ -46,7 +46,11 @@ class CsvWriter:
 
         def text(quoting: str) -> Any:
             sink = pa.BufferOutputStream()
-            write_csv(table, sink, WriteOptions(include_header=False, quoting_style=quoting))
+            write_csv(
+                table,
+                sink,
+                WriteOptions(include_header=False, batch_size=len(table) + 1, quoting_style=quoting),
+            )
             return sink.getvalue()
 
         try:

@@ -60,3 +60,14 @@ def test_an_array_may_keep_the_columns_that_were_excluded():
     assert_allclose(model.transform(wider), model.transform(X))
     with pytest.raises(pca_core.InputError, match="the array has 4 columns"):
         pca_core.fit(X).transform(wider)
+
+
+def test_a_stray_word_does_not_turn_a_numeric_column_into_text():
+    with pytest.raises(pca_core.InputError, match="column 'b' has '\\?' among its numbers"):
+        pca_core.fit(pd.DataFrame({"a": [1, 2, 3, 5], "b": [1.5, "?", 2.5, 0.5]}))
+
+
+def test_a_numeric_column_that_only_a_later_table_has_is_refused():
+    frame = pd.DataFrame({"a": [1, 2, 4], "b": [2, 1, 7], "c": [0, 5, 1]})
+    with pytest.raises(pca_core.InputError, match="first table has no column 'c'"):
+        pca_core.fit([frame[["a", "b"]], frame])

@@ -14,7 +14,7 @@ def test_a_run_that_goes_wrong_leaves_no_cluster_and_no_files(bucket, tmp_path, 
     amazon = Amazon(bucket)
     with amazon.launch("fit", SAMPLES / "paper.csv", "-o", tmp_path / "m.npz") as job:
         for step in amazon.new_steps(job):
-            uploaded = amazon.objects(bucket.uri)
+            uploaded = amazon.objects(f"{bucket.uri}/")
             if ending == "FAILED":
                 step.state = "FAILED"
             else:
@@ -24,7 +24,7 @@ def test_a_run_that_goes_wrong_leaves_no_cluster_and_no_files(bucket, tmp_path, 
     assert "Traceback" not in said
     (cluster,) = amazon.clusters
     assert cluster.state.startswith("TERMINAT")
-    assert not amazon.objects(bucket.uri)
+    assert not amazon.objects(f"{bucket.uri}/")
     assert not (tmp_path / "m.npz").exists()
 
     assert cluster.release_label.startswith("emr-7.")

@@ -261,7 +261,7 @@ def test_s3_input_and_output(on_hadoop, folder, bucket, node_credentials):
 
 
 def play(step, amazon, folder):
-    """Run a recorded step's own command. This Hadoop has no S3 client, so what it reads is mirrored on HDFS."""
+    """Run a recorded step's own command. This Hadoop has no S3 client, so HDFS mirrors what it reads."""
     (output,) = values(step.args, "-output")
 
     def mirror(text):

@@ -116,8 +116,8 @@ def test_bad_rows_are_counted_over_all_nights(lake):
 
 
 def test_files_that_begin_with_the_same_numbers(lake):
-    night(lake, "1.csv", csv_text(np.vstack([[5, 1, 7, 3], lake.draw()]), []))
-    theirs, ours = night(lake, "2.csv", csv_text(np.vstack([[5, 1, 7, 3], lake.draw()]), []))
+    night(lake, "1.csv", csv_text(np.vstack([[0.5, 0.1, 0.7, 0.3], lake.draw()]), []))
+    theirs, ours = night(lake, "2.csv", csv_text(np.vstack([[0.5, 0.1, 0.7, 0.3], lake.draw()]), []))
     assert ours == theirs
 
 

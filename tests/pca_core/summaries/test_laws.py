@@ -7,9 +7,14 @@ import numpy as np
 import pytest
 
 from pca_core import InputError
+from pca_core.kernel.basis import Basis
+from pca_core.kernel.kernels import Rbf
+from pca_core.scaling import Scaling
 from pca_core.summaries import codec
 from pca_core.summaries.block import Block
+from pca_core.summaries.features import FeaturesSummarizer
 from pca_core.summaries.moments import MomentsSummarizer
+from pca_core.summaries.sample import SampleSummarizer
 from pca_core.summaries.sketchers import NystromSketcher, RandomSketcher
 
 COLUMNS = ("a", "b", "c", "d", "e")
@@ -40,6 +45,19 @@ def random_sketcher(kind):
     return lambda columns: RandomSketcher(columns=columns, kind=kind, rows=3, seed=0)
 
 
+def sample_facts(sample):
+    return [*margins_facts(sample), sample.block().X, sample.block().weights]
+
+
+def features(columns):
+    scaling = Scaling(columns, np.full(5, 1e3), np.ones(5), centered=True, scaled=True)
+    return FeaturesSummarizer(scaling, Basis(Rbf(0.1), np.random.default_rng(0).normal(size=(4, 5))))
+
+
+def features_facts(features):
+    return [features.n, features.trace, features.moments.mean, features.moments.scatter()]
+
+
 # name -> (columns -> summarizer, summary -> what it says whatever its origin, share of gaps)
 KINDS = {
     "moments": (MomentsSummarizer, moments_facts, 0),
@@ -50,6 +68,8 @@ KINDS = {
     "nystrom sketch that fills gaps": (lambda columns: nystrom(columns, np.full(5, 1e3)), sketch_facts, 0.2),
     "sign sketch": (random_sketcher("sign"), sketch_facts, 0),
     "fjlt sketch": (random_sketcher("fjlt"), sketch_facts, 0),
+    "row sample": (lambda columns: SampleSummarizer(columns, 20), sample_facts, 0.2),
+    "kernel features": (features, features_facts, 0.2),
 }
 
 

@@ -69,7 +69,7 @@ def test_spellings_of_missing(tmp_path, cell, row, split_size):
 
 @splits
 def test_a_row_of_gaps_is_a_row_and_a_row_of_delimiters_is_not(tmp_path, split_size):
-    text = table(ROWS[:9] + [["nobody", "", "", ""], ["", "", "", ""], ["", "NA", "NA", "NA"]] + ROWS[9:])
+    text = table([*ROWS[:9], ["nobody", "", "", ""], ["", "", "", ""], ["", "NA", "NA", "NA"], *ROWS[9:]])
     assert jobs.fit(save(tmp_path / "a.csv", text), split_size=split_size).n_samples == len(X) + 2
 
 
@@ -320,7 +320,10 @@ def test_no_header_makes_a_doubtful_row_data(tmp_path):
 
 def test_the_same_numbers_atop_several_files_are_not_taken_for_data(tmp_path):
     for i in range(3):
-        save(tmp_path / f"{i}.csv", table([row[1:] for row in ROWS[20 * i : 20 * i + 20]], ["0.5", "-0.25", "0.75"]))
+        save(
+            tmp_path / f"{i}.csv",
+            table([row[1:] for row in ROWS[20 * i : 20 * i + 20]], ["0.5", "-0.25", "0.75"]),
+        )
     with pytest.raises(InputError, match="same row.*--header"):
         jobs.fit(tmp_path)
     assert_is_pca_of(jobs.fit(tmp_path, header=True), X)
