@@ -9,6 +9,8 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
+import pyarrow as pa
+
 from jobs.actions import Summarize
 from jobs.launch import Launch, Runner
 from jobs.progress import Progress
@@ -74,6 +76,8 @@ class Session:
                 if (uncut := self.plan.uncut(error.fault)) is None:
                     raise InputError(self.plan.explain(error.fault)) from None
                 self.plan = uncut
+            finally:
+                pa.default_memory_pool().release_unused()  # neither numpy nor new threads can reuse it
 
 
 class FileSource:

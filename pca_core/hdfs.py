@@ -120,6 +120,10 @@ class _Handler(fs.FileSystemHandler):
         with _os_errors(path):
             self._client.mkdirs(path, create_parent=recursive)
 
+    def set_mode(self, path: str, mode: int) -> None:
+        with _os_errors(path):
+            self._client.set_permission(path, mode)
+
     def move(self, src: str, dest: str) -> None:
         with _os_errors(dest):
             self._client.rename(src, dest, overwrite=True)

@@ -100,12 +100,14 @@ def create(uri: str) -> Any:
 
 
 def make_folder(uri: str, private: bool = False) -> None:
-    """S3 has no folders. `private` keeps a local one from the machine's other users."""
+    """S3 has no folders. `private` keeps other users out of a new one."""
     if is_local(uri):
         os.makedirs(uri, 0o700 if private else 0o777, exist_ok=True)
     elif not uri.startswith("s3://"):
         files, path = filesystem(uri)
         files.create_dir(path)
+        if private:
+            files.handler.set_mode(path, 0o700)
 
 
 def beside(uri: str) -> str:

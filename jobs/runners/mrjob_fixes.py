@@ -57,6 +57,10 @@ DEFAULTS: dict[str, Opts] = {
 _SECRET = re.compile(r"secret|password|session.token|access.key", re.I)
 
 
+def hadoop_user() -> str:
+    return os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
+
+
 def add_runner_arguments(parser: argparse.ArgumentParser) -> list[str]:
     """Teach a parser mrjob's runner options, but for those it has. Returns their names."""
     taken = {action.dest for action in parser._actions}
@@ -185,8 +189,7 @@ class _Hadoop(_Layered, HadoopJobRunner):
         if not shutil.which(self.get_hadoop_bin()[0]):
             raise InputError("-r hadoop needs the hadoop program: put it on PATH, or set HADOOP_HOME")
         folder = self._opts["hadoop_tmp_dir"]
-        user = os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
-        return folder if "://" in folder else "hdfs://" + os.path.join(f"/user/{user}", folder)
+        return folder if "://" in folder else "hdfs://" + os.path.join(f"/user/{hadoop_user()}", folder)
 
     def where_to_look(self) -> str:
         if not self._job_id:

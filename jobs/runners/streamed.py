@@ -84,6 +84,8 @@ class StreamingRunner:
             "jobconf": sizing.jobconf(plan, work, groups) | {"mapreduce.job.name": work.action.job},
             "cmdenv": ONE_THREAD | {name: os.environ[name] for name in S3_SETTINGS if name in os.environ},
         }
+        if self._launch.runner == "hadoop":  # without Kerberos, a task's process belongs to the user `yarn`
+            defaults["cmdenv"]["HADOOP_USER_NAME"] = mrjob_fixes.hadoop_user()
         essentials: dict[str, Any] = {
             "jobconf": {
                 "mapreduce.input.fileinputformat.split.minsize": size,

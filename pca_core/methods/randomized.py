@@ -28,6 +28,7 @@ MAX_PASSES = 5
 ROOMS = (25, 100, 400)  # without --components: the k that the sketch is sized for, as it grows
 AMPLE_CELLS = 1 << 23  # 64 MB; past this p l, a further pass costs less than a larger sketch
 USUAL_CELLS = 1 << 25  # 256 MB; the defaults pass this only to hold --components
+CLIFF = 0.02  # a later pass gains nothing from directions under this share of the last kept eigenvalue
 MAX_CELLS = 1 << 29
 SKETCHES_HELD = 6  # (p, l) matrices alive at once
 
@@ -81,6 +82,8 @@ def _fit_nystrom(source: Source, options: Options) -> Model:
         settled = found.error(k) <= sketched.TOLERANCE and not (short and size > len(found.values))
         if not left or (settled and not passes):
             return outliers.calibrated(sketched.nystrom_model(digest, scaling, found), sample)
+        if analysis.components and options.method.extra_components is None and size < p:
+            size = min(size, max(_past_the_cliff(found, k) or size, analysis.components + 10))
         sketcher = _aimed(digest.summarizer, scaling, found, k, size, options)
         del digest, found  # four (p, l) matrices, which the next pass can do without
         digest, left = source.summarize(sketcher), left - 1
@@ -97,11 +100,19 @@ def _first_pass(source: Source, sample: Block, size: int, options: Options) -> D
     return source.summarize(replace(sketcher, fill=scaling.means, passes=2))
 
 
+def _past_the_cliff(found: Approximation, k: int) -> int | None:
+    """If the eigenvalues fall off a cliff after the kept ones, the l that reaches just past it."""
+    cliff = CLIFF * found.values[k - 1]
+    if found.hidden > cliff or found.values[-1] > cliff:
+        return None
+    return int(np.count_nonzero(found.values > cliff)) + 10
+
+
 def _aimed(
     last: NystromSketcher, scaling: Scaling, found: Approximation, k: int, size: int, options: Options
 ) -> NystromSketcher:
     """The next pass's W: the eigenvectors just found, and random columns in the room that is left."""
-    count = int(np.count_nonzero(found.values))
+    count = min(int(np.count_nonzero(found.values)), size)
     if found.hidden > found.values[:k].min():  # a kept component could be where W barely looked: look again
         count = min(count, size // 3)
     known = found.vectors(count)

@@ -91,8 +91,9 @@ class ParquetLayout:
         groups = [group for group in _groups(file) if split.start <= group.offset < split.stop]
         first = groups[0].first_row if groups else 0
         size = request.rows * (_sparseness(file, len(index)) if request.sparse else 1)
-        with _open(file, _metadata(file)) as reader:
-            if self._suits_slabs(file, index):
+        slabs = self._suits_slabs(file, index)
+        with _open(file, _metadata(file), whole_chunks=slabs) as reader:
+            if slabs:
                 for group in groups:
                     table = reader.read_row_group(group.number, kept, use_threads=False)
                     blocks = self._by_slabs(reader, group.number, index, size)
@@ -176,7 +177,8 @@ def _metadata(file: File) -> Any:
 
 
 @contextmanager
-def _open(file: File, metadata: Any = None) -> Iterator[Any]:
+def _open(file: File, metadata: Any = None, whole_chunks: bool = False) -> Iterator[Any]:
+    """Columns are read a buffer at a time, unless `whole_chunks` asks for few large reads."""
     from pyarrow.parquet import ParquetFile
 
     with open_planned(file) as handle:
@@ -184,8 +186,8 @@ def _open(file: File, metadata: Any = None) -> Iterator[Any]:
             yield ParquetFile(
                 handle,
                 metadata=metadata,
-                pre_buffer=False,
-                buffer_size=1 << (20 if file.is_remote else 16),
+                pre_buffer=whole_chunks and file.is_remote,
+                buffer_size=0 if whole_chunks else 1 << (20 if file.is_remote else 16),
                 page_checksum_verification=True,
             )
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:

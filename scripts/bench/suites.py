@@ -96,7 +96,7 @@ def peers() -> Cases:
     """Every peer on files of 500 MB and more, and the floor that parsing sets."""
     factors = {SKLEARN: 2, NUMPY: 1, INCREMENTAL: 4, DASK: 8, SPARK: 10}
     others = [program.where(factor <= TIME_RATIO) for program, factor in factors.items()]
-    for data in BROAD, BROAD.but(form=PARQUET), TALL:
+    for data in BROAD, BROAD.but(n=500_000, form=PARQUET), TALL:
         floor = [FLOOR.where(TIME_RATIO >= 1 / 1.5)] if data.form == CSV else []
         yield Case(data, [FIT, *others, *floor])
 

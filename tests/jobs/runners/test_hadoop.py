@@ -168,10 +168,21 @@ def test_ctrl_c_kills_the_job(on_hadoop, folder, tmp_path):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as launcher:
         assert any("Running job" in line for line in launcher.stderr)
         assert running_jobs()
+        assert re.search(r"^drwx------ .*/mrpca-", hadoop("fs", "-ls", SCRATCH), re.M)
         os.killpg(launcher.pid, signal.SIGINT)
         assert "interrupted" in launcher.stderr.read()
     assert launcher.returncode == 130
     assert not running_jobs()
+
+
+def test_tasks_write_as_the_user_who_launched_them(on_hadoop, folder):
+    data = put(f"{folder}/a.csv", csv_text(X[:50]))
+    jobs.fit(data).save("m.npz")
+    hadoop("fs", "-mkdir", "-p", "/user/analyst")
+    hadoop("fs", "-chown", "analyst", "/user/analyst", folder)
+    as_analyst = os.environ | {"HADOOP_USER_NAME": "analyst"}
+    mrpca("transform", "m.npz", data, "-o", f"{folder}/out", *on_hadoop, env=as_analyst)
+    assert hadoop("fs", "-stat", "%u", f"{folder}/out/part-00000.csv").strip() == "analyst"
 
 
 def test_4000_columns_on_default_settings(on_hadoop, folder):
