@@ -6,27 +6,20 @@ mrpca solve summary -o model.npz
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from mrjob.protocol import BytesProtocol
-
-from jobs.streaming import BlockJob
+from jobs.streaming import BlockJob, outcomes
 from jobs.work import Outcome
-from pca_core.summaries import codec
 
 
 class MRSummarize(BlockJob):
-    INTERNAL_PROTOCOL = BytesProtocol
+    def reducer(self, key: bytes, values: object) -> None:
+        """Never called. Defining it is what gives the step a reducer."""
 
-    def reducer_init(self) -> None:
-        self.total = Outcome()
+    def run_reducer(self, step_num: int = 0) -> None:
+        self.emit(Outcome.total(map(self.heard, outcomes(self.stdin))))
 
-    def reducer(self, task: bytes, tiles: Iterator[bytes]) -> None:
-        self.total += codec.decode(codec.untile(tiles))
+    def heard(self, outcome: Outcome) -> Outcome:
         self.heartbeat()
-
-    def reducer_final(self) -> None:
-        self.emit(self.total)
+        return outcome
 
 
 JOB = MRSummarize

@@ -7,8 +7,10 @@ import os
 import sys
 import time
 import uuid
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 
 from mrjob.job import MRJob
 
@@ -38,6 +40,13 @@ class Brief:
 def manifest(task: Task) -> bytes:
     """A task's splits, as one line."""
     return base64.b64encode(codec.encode(task)) + b"\n"
+
+
+def outcomes(lines: Iterable[bytes]) -> Iterator[Outcome]:
+    """Undo `BlockJob.emit`. One outcome's lines come together, in any order."""
+    pairs = (line.split(b"\t") for line in lines)
+    for _, tiles in groupby(pairs, key=lambda pair: pair[0]):
+        yield codec.decode(codec.untile(tile for _, tile in tiles), "a task's output")
 
 
 class BlockJob(MRJob):

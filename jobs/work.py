@@ -42,6 +42,16 @@ class Outcome:
             (self.examples + other.examples)[:EXAMPLES],
         )
 
+    @classmethod
+    def total(cls, outcomes: Iterable[Outcome]) -> Outcome:
+        """Their sum, in linear time: `+` would copy the ever longer tuples for each of 100,000 tasks."""
+        total, parts, done = cls(), list[tuple[Split, str]](), list[Split]()
+        for outcome in outcomes:
+            parts += outcome.parts
+            done += outcome.done
+            total += replace(outcome, parts=(), done=())
+        return replace(total, parts=tuple(parts), done=tuple(done))
+
     def require_few_bad_rows(self, most: int) -> None:
         if self.bad_rows > most:
             first = self.examples[0]

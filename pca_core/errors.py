@@ -17,3 +17,7 @@ class CellError(InputError):
     def __init__(self, row: int, column: str, problem: str) -> None:
         super().__init__(f"row {row + 1}, column {column!r}: {problem}")
         self.row, self.column, self.problem = row, column, problem
+
+    def after(self, rows: int) -> CellError:
+        """The same fault, in a table where so many rows come before the block."""
+        return CellError(rows + self.row, self.column, self.problem)

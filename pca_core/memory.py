@@ -49,7 +49,7 @@ class MemorySource:
                     rows.astype(np.float64, copy=False), summarizer, self._options.intake, str(start)
                 )
             except CellError as error:
-                raise CellError(start + error.row, error.column, error.problem) from None
+                raise error.after(start) from None
 
         pieces = self._pieces(tally.block_rows(len(self._inputs), summarizer.summary_bytes))
         with parallel.one_blas_thread():

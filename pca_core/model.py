@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pca_core import alignment, export, frames, loadings, outliers, rotation, storage
+from pca_core import alignment, export, frames, loadings, outliers, parallel, rotation, storage
 from pca_core.arrays import EPSILON, Matrix, Rows, Vector, is_sparse, squared_norms
-from pca_core.errors import InputError
+from pca_core.errors import CellError, InputError
 from pca_core.names import Names, numbered
 from pca_core.options import Intake, Scoring, refuse_unknown
 from pca_core.rotation import Rotation
@@ -19,6 +20,7 @@ from pca_core.scaling import Scaling
 from pca_core.summaries import codec
 from pca_core.summaries.block import Block, check
 from pca_core.summaries.digest import Digest
+from pca_core.summaries.tally import block_rows
 
 GRADED = 1e4  # a column whose variance is this far below the first eigenvalue is judged on its own scale
 
@@ -124,13 +126,15 @@ class Model:
         """
         options = Scoring.take(scoring)
         refuse_unknown(scoring)
-        return frames.like(data, self.score(self.rows_of(data), options), self.score_names(options))
+        return frames.like(
+            data, _by_blocks(self.score, self.rows_of(data), options), self.score_names(options)
+        )
 
     def inverse_transform(self, scores: Any, whiten: bool = False) -> Any:
         """Rows in their original units, from their scores."""
         names = self.score_names(Scoring())
         T = frames.rows_of(scores, names, names + outliers.COLUMNS)
-        return frames.like(scores, self.unscore(T, Scoring(whiten=whiten)), self.scaling.names)
+        return frames.like(scores, _by_blocks(self.unscore, T, Scoring(whiten=whiten)), self.scaling.names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model atomically, to a local path or an hdfs:// or s3:// URI."""
@@ -257,3 +261,19 @@ class Model:
     def q_ceiling(self) -> float:
         """The most that Q's limit may be, if a far row is to pass it."""
         return np.inf
+
+
+def _by_blocks(verb: Callable[[Rows, Scoring], Matrix], X: Rows, scoring: Scoring) -> Matrix:
+    """A verb on many dense rows, on every core, with temporaries that stay in the cache."""
+    size = block_rows(X.shape[1])
+    if is_sparse(X) or len(X) <= size:
+        return verb(X, scoring)
+
+    def block(start: int) -> Matrix:
+        try:
+            return verb(X[start : start + size], scoring)
+        except CellError as error:
+            raise error.after(start) from None
+
+    with parallel.one_blas_thread():
+        return np.vstack(list(parallel.ordered_map(block, range(0, len(X), size), parallel.cores())))

@@ -37,9 +37,8 @@ class InlineRunner:
             return work.map(tasks[number], -(-cores // wave), report)
 
         with parallel.one_blas_thread():
-            return sum(
-                parallel.ordered_map(mapper, range(len(tasks)), min(workers, len(tasks)) or 1, over),
-                Outcome(),
+            return Outcome.total(
+                parallel.ordered_map(mapper, range(len(tasks)), min(workers, len(tasks)), over)
             )
 
     def writes_in_one_task(self, plan: Plan) -> bool:

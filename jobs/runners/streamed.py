@@ -7,11 +7,10 @@ import logging
 import os
 import uuid
 import zipfile
-from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib import import_module
-from itertools import count, groupby
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +105,9 @@ class StreamingRunner:
             self._mrjob.run(job, inputs, f"{folder}/output", defaults, essentials, progress.reached)
         except JobError as error:
             raise _reason(f"{folder}/faults", plan) or error from None
-        return sum(_outcomes(f"{folder}/output"), Outcome())
+        parts = map(storage.read, _named(f"{folder}/output", "part-"))
+        lines = (line for part in parts for line in part.splitlines())
+        return Outcome.total(streaming.outcomes(lines))
 
     def writes_in_one_task(self, plan: Plan) -> bool:
         return False
@@ -156,13 +157,6 @@ def _packages() -> bytes:
 def _named(folder: str, prefix: str = "") -> list[str]:
     names = sorted(info.base_name for info in storage.children(folder))
     return [f"{folder}/{name}" for name in names if name.startswith(prefix) and not name.startswith(".")]
-
-
-def _outcomes(output: str) -> Iterator[Outcome]:
-    for part in _named(output, "part-"):
-        pairs = (line.split(b"\t") for line in storage.read(part).splitlines())
-        for _, tiles in groupby(pairs, key=lambda pair: pair[0]):
-            yield codec.decode(codec.untile(tile for _, tile in tiles), part)
 
 
 def _reason(folder: str, plan: Plan) -> Exception | None:

@@ -201,3 +201,13 @@ def test_counts_past_two_to_the_31():
 def test_refusals_say_why(data, options, message):
     with pytest.raises(InputError, match=message):
         pca_core.fit(data, **options)
+
+
+def test_many_rows_are_scored_and_restored_block_by_block():
+    X = correlated(300_000, 4)
+    model = pca_core.fit(X, components=4)
+    assert_allclose(scores := model.transform(X), svd_pca(X)[2], atol=1e-9)
+    assert_allclose(model.inverse_transform(scores), X, atol=1e-9)
+    X[299_000, 1] = np.inf
+    with pytest.raises(InputError, match="row 299001, column 'x2'"):
+        model.transform(X)
