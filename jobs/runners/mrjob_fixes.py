@@ -185,11 +185,15 @@ class _Hadoop(_Layered, HadoopJobRunner):
     _diagnosis = ""
 
     def tmp_dir(self) -> str:
-        self.fs.hadoop.__class__ = _HadoopFiles
         if not shutil.which(self.get_hadoop_bin()[0]):
             raise InputError("-r hadoop needs the hadoop program: put it on PATH, or set HADOOP_HOME")
-        folder = self._opts["hadoop_tmp_dir"]
-        return folder if "://" in folder else "hdfs://" + os.path.join(f"/user/{hadoop_user()}", folder)
+        return self._opts["hadoop_tmp_dir"]
+
+    def _fix_opt(self, name: str, value: Any, source: str) -> Any:
+        """mrjob puts a relative folder in the login name's home, whatever HADOOP_USER_NAME says."""
+        if name == "hadoop_tmp_dir" and "://" not in value:
+            value = "hdfs://" + os.path.join(f"/user/{hadoop_user()}", value)
+        return super()._fix_opt(name, value, source)
 
     def where_to_look(self) -> str:
         if not self._job_id:
@@ -201,7 +205,7 @@ class _Hadoop(_Layered, HadoopJobRunner):
         )
 
     def _run(self) -> None:
-        self.tmp_dir()
+        self.fs.hadoop.__class__ = _HadoopFiles
         super()._run()
 
     def _run_hadoop(self, args: list[str], env: dict[str, str], record_callback: Any) -> tuple[int, Opts]:

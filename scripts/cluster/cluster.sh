@@ -70,7 +70,8 @@ start() {
   await grep -qs "Successfully sent block report" "$state/logs/datanode.log"
   await grep -qs "Instantiated HistoryClientService" "$state/logs/historyserver.log"
   (run hdfs dfsadmin -safemode wait) > /dev/null
-  (run hadoop fs -mkdir -p /tmp /user/root)
+  (run hadoop fs -mkdir -p /tmp/hadoop-yarn/staging/history /user/root)
+  (run hadoop fs -chmod 1777 /tmp{,/hadoop-yarn{,/staging{,/history}}})  # so that any user can submit
 
   # Write a first file, and archive the classes that this loads: later JVMs start faster.
   [[ -f $home/classes.jsa ]] ||

@@ -40,6 +40,7 @@ def test_a_run_that_goes_wrong_leaves_no_cluster_and_no_files(bucket, tmp_path, 
 def test_the_cluster_ends_itself_if_the_launcher_dies(bucket, tmp_path, monkeypatch):
     from moto.emr.responses import ElasticMapReduceResponse as Response
 
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # a killed launcher cleans nothing up
     asked, run_job_flow = [], Response.run_job_flow
 
     def recording(response):
