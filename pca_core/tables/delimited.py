@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import IO, Any
@@ -23,6 +24,12 @@ from pca_core.tensors import to_matrix
 
 CELL_BYTES = 8  # about what a number takes as text
 MIN_CHUNK_BYTES = 1 << 16
+
+if sys.version_info < (3, 11):
+    # There, each call to Arrow scans every Python object for a cycle that its Ctrl-C handler leaves.
+    # Our calls are too brief to need the handler.
+    pa.enable_signal_handlers(False)
+    pa.lib.have_signal_refcycle = False
 
 
 @storable("text layout")
