@@ -86,8 +86,9 @@ class Transform:
             if batch.kept is not None and name in batch.kept.column_names:
                 column = batch.kept[name]
             else:
-                names, texts = zip(*split.file.partition.items(), strict=True)
-                column = pa.repeat(texts[positions([name], names, str(split.file))[0]], rows)
+                partition = split.file.partition
+                (i,) = positions([name], list(partition), str(split.file))
+                column = pa.repeat(list(partition.values())[i], rows)
             table = table.add_column(
                 place, name, column.cast(pa.string()) if name in self.keep_as_text else column
             )

@@ -142,3 +142,9 @@ def test_refusals(tmp_path, model, data):
         jobs.transform(model, data, tmp_path / "out.csv", alpha=0.05)
     with pytest.raises(InputError, match="own column 'a'"):
         jobs.reconstruct(model, data, tmp_path / "out.csv", keep="a")
+
+
+def test_a_kept_partition_that_one_file_lacks_is_refused_by_name(tmp_path, model, data):
+    save(data / "loose.csv", csv_text(X))
+    with pytest.raises(InputError, match="loose.csv has no column 'day'"):
+        jobs.transform(model, data, tmp_path / "out.csv", keep="day")
