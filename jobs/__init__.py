@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jobs.driver import fit, reconstruct, sample, summarize, transform
+    from jobs.driver.verbs import fit, reconstruct, sample, summarize, transform
 
 __all__ = ["fit", "reconstruct", "sample", "summarize", "transform"]
 
@@ -14,6 +14,6 @@ def __getattr__(name: str) -> Any:
     """Tasks import this package too, and must not pay for the launcher."""
     if name not in __all__:
         raise AttributeError(f"module 'jobs' has no attribute {name!r}")
-    from jobs import driver
+    from jobs.driver import verbs as driver
 
     return getattr(driver, name)

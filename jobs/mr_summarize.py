@@ -6,8 +6,8 @@ mrpca solve summary -o model.npz
 
 from __future__ import annotations
 
-from jobs.streaming import BlockJob, outcomes
-from jobs.work import Outcome
+from jobs.task.streaming import BlockJob, outcomes
+from jobs.task.work import Outcome
 
 
 class MRSummarize(BlockJob):

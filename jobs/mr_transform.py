@@ -7,7 +7,7 @@ Hadoop keeps the output of one attempt at each task, so the launcher publishes e
 
 from __future__ import annotations
 
-from jobs.streaming import BlockJob
+from jobs.task.streaming import BlockJob
 
 
 class MRTransform(BlockJob):

@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from pca_core import methods, outliers, storage
-from pca_core.errors import InputError
-from pca_core.memory import MemorySource
+from pca_core import methods
+from pca_core.base import codec, storage
+from pca_core.base.errors import InputError
+from pca_core.base.options import Options, refuse_unknown
 from pca_core.model import Model
-from pca_core.options import Options, refuse_unknown
-from pca_core.summaries import codec
+from pca_core.models import limits as outliers
 from pca_core.summaries.digest import Digest
+from pca_core.tables.memory import MemorySource
 
 Path = str | os.PathLike[str]
 

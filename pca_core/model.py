@@ -10,17 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from pca_core import alignment, export, frames, loadings, outliers, parallel, rotation, storage
-from pca_core.arrays import EPSILON, Matrix, Rows, Vector, is_sparse, squared_norms
-from pca_core.errors import CellError, InputError
-from pca_core.names import Names, numbered
-from pca_core.options import Intake, Scoring, refuse_unknown
-from pca_core.rotation import Rotation
-from pca_core.scaling import Scaling
-from pca_core.summaries import codec
-from pca_core.summaries.block import Block, check
+from pca_core.analysis import loadings
+from pca_core.base import codec, parallel, storage
+from pca_core.base.arrays import EPSILON, Matrix, Rows, Vector, is_sparse, squared_norms
+from pca_core.base.errors import CellError, InputError
+from pca_core.base.names import Names, numbered
+from pca_core.base.options import Intake, Scoring, refuse_unknown
+from pca_core.export import sklearn as export
+from pca_core.features.block import Block, check
+from pca_core.features.scaling import Scaling
+from pca_core.models import alignment, rotation
+from pca_core.models import limits as outliers
+from pca_core.models.rotation import Rotation
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.tally import block_rows
+from pca_core.tables import frames
 
 GRADED = 1e4  # a column whose variance is this far below the first eigenvalue is judged on its own scale
 

@@ -19,7 +19,7 @@ from pyarrow import csv, parquet
 import jobs
 from jobs.update import update
 from jobs.update.state import Part
-from pca_core.summaries import codec
+from pca_core.base import codec
 
 TARGET = Path(__file__).parents[1] / "tests" / "fixtures" / f"format-{codec.VERSION}"
 NAMES = ["a", "b", "c", "d"]

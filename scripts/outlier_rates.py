@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 import pca_core
-from pca_core import outliers
+from pca_core.models import limits as outliers
 
 NEW_ROWS = 100_000
 FITS = [  # rows, columns, mode, components

@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from jobs.mr_summarize import MRSummarize
-from jobs.work import Outcome
-from pca_core import parallel
-from pca_core.names import numbered
-from pca_core.options import Intake
+from jobs.task.work import Outcome
+from pca_core.base import parallel
+from pca_core.base.names import numbered
+from pca_core.base.options import Intake
 from pca_core.summaries.moments import MomentsSummarizer
 from pca_core.summaries.tally import Tally
 from pca_core.tables.layout import Split

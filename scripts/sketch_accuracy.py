@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import pca_core
-from pca_core.arrays import Vector
+from pca_core.base.arrays import Vector
 
 N, P, K = 20_000, 2_000, 20
 RANKS = np.arange(1.0, P + 1)

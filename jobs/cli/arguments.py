@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, NoReturn
 
-from pca_core.errors import InputError
-from pca_core.options import Group, flag
+from pca_core.base.errors import InputError
+from pca_core.base.options import Group, flag
 
 
 class Parser(argparse.ArgumentParser):
@@ -59,7 +59,7 @@ class Parser(argparse.ArgumentParser):
             {"progress": sys.stderr.isatty() and not arguments.quiet} if launches else {}
         )
         if unknown and launches:
-            from jobs.runners.mrjob_fixes import add_runner_arguments
+            from jobs.runners.mrjob.fixes import add_runner_arguments
 
             names = add_runner_arguments(self)
             arguments, unknown = self.parse_known_intermixed_args(argv)

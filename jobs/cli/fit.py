@@ -5,11 +5,11 @@ from __future__ import annotations
 from argparse import Namespace
 
 import jobs
-from jobs import output
 from jobs.cli import text
 from jobs.cli.arguments import Parser
-from jobs.launch import Launch
-from pca_core.options import Options, Reading
+from jobs.driver import output
+from jobs.runners.launch import Launch
+from pca_core.base.options import Options, Reading
 
 
 def configure(parser: Parser) -> None:

@@ -52,7 +52,7 @@ def execute(
     argv: Sequence[str],
 ) -> int:
     from jobs.cli.arguments import Parser
-    from pca_core.errors import InputError, JobError
+    from pca_core.base.errors import InputError, JobError
 
     for stream in (sys.stdout, sys.stderr):  # a column's name must not crash an ASCII terminal
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

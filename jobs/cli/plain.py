@@ -6,13 +6,12 @@ import sys
 from argparse import Namespace
 
 import jobs
-from jobs import output
 from jobs.cli import main, transform
 from jobs.cli.arguments import Parser
-from jobs.launch import Launch
-from pca_core import storage
-from pca_core.options import Options, Reading
-from pca_core.summaries import codec
+from jobs.driver import output
+from jobs.runners.launch import Launch
+from pca_core.base import codec, storage
+from pca_core.base.options import Options, Reading
 
 
 def configure_summarize(parser: Parser) -> None:

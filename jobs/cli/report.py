@@ -7,10 +7,10 @@ from argparse import Namespace
 
 import jobs
 import pca_core
-from jobs import output
 from jobs.cli.arguments import Parser
+from jobs.driver import output
 from pca_core import report
-from pca_core.options import Intake, Reading
+from pca_core.base.options import Intake, Reading
 
 
 def configure(parser: Parser) -> None:

@@ -9,7 +9,7 @@ from dataclasses import asdict
 import pca_core
 from jobs.cli import text
 from jobs.cli.arguments import Parser
-from pca_core import selection
+from pca_core.analysis import selection
 
 
 def configure(parser: Parser) -> None:

@@ -9,7 +9,7 @@ from argparse import Namespace
 import pca_core
 from jobs.cli import text
 from jobs.cli.arguments import Parser
-from pca_core import results
+from pca_core.analysis import results
 from pca_core.tables import writers
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from argparse import Namespace
 
 import pca_core
-from jobs import output
 from jobs.cli import text
 from jobs.cli.arguments import Parser
-from pca_core import storage
-from pca_core.options import Analysis
+from jobs.driver import output
+from pca_core.base import storage
+from pca_core.base.options import Analysis
 from pca_core.tables.listing import list_files
 
 

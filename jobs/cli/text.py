@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from pca_core import diagnostics, labels, results
-from pca_core.errors import InputError
+from pca_core.analysis import diagnostics, results
+from pca_core.analysis.results import Table
+from pca_core.analysis.selection import Selection
+from pca_core.base import display as labels
+from pca_core.base.errors import InputError
 from pca_core.model import Model
-from pca_core.results import Table
-from pca_core.selection import Selection
 
 WIDTH, NAME_CELLS = 100, 32
 ROWS, COMPONENTS, NAMES = 30, 8, 12  # the most that a table or a list shows

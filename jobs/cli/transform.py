@@ -7,8 +7,8 @@ from argparse import Namespace
 
 import jobs
 from jobs.cli.arguments import Parser
-from jobs.launch import Launch
-from pca_core.options import Intake, Keeping, Reading, Scoring
+from jobs.runners.launch import Launch
+from pca_core.base.options import Intake, Keeping, Reading, Scoring
 
 OUT = "a .csv or .parquet file in input order; any other name is a new folder of parts"
 

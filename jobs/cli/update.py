@@ -12,12 +12,12 @@ from argparse import Namespace
 import pca_core
 from jobs.cli import text
 from jobs.cli.arguments import Parser
-from jobs.launch import Launch
+from jobs.runners.launch import Launch
 from jobs.update import Busy, Run, restore, update
 from jobs.update.folder import Folder
 from jobs.update.settings import Retention, Tonight
-from pca_core.errors import InputError
-from pca_core.options import Options, Reading
+from pca_core.base.errors import InputError
+from pca_core.base.options import Options, Reading
 
 log = logging.getLogger("mrpca")
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from jobs.launch import Launch, Runner
 from jobs.runners.inline import InlineRunner
+from jobs.runners.launch import Launch, Runner
 
 
 def open_runner(launch: Launch) -> Runner:
     if launch.runner == "inline":
         return InlineRunner(launch)
-    from jobs.runners.streamed import StreamingRunner
+    from jobs.runners.mrjob.runner import StreamingRunner
 
     return StreamingRunner(launch)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from concurrent.futures import CancelledError
 from threading import Event
 
-from jobs.launch import Launch
-from jobs.progress import Progress
 from jobs.runners import sizing
-from jobs.work import Outcome, Work
-from pca_core import parallel, storage
-from pca_core.tables.delimited import TextLayout
-from pca_core.tables.plan import Plan
+from jobs.runners.launch import Launch
+from jobs.runners.progress import Progress
+from jobs.task.work import Outcome, Work
+from pca_core.base import parallel, storage
+from pca_core.tables.delimited.layout import TextLayout
+from pca_core.tables.table import Plan
 
 
 class InlineRunner:

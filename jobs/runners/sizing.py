@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from jobs.work import Work
-from pca_core.tables.plan import Plan
+from jobs.task.work import Work
+from pca_core.tables.table import Plan
 
 MB = 1 << 20
 HDFS_BLOCK = 128 * MB

@@ -15,10 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from jobs.update.state import State
-from pca_core import storage
-from pca_core.errors import InputError, JobError
+from pca_core.base import codec, storage
+from pca_core.base.errors import InputError, JobError
 from pca_core.model import Model
-from pca_core.summaries import codec
 from pca_core.summaries.digest import Digest
 
 _DRAFT = r"\..*\.[0-9a-f]{12}\.tmp"  # what `storage.write` leaves if it is killed

@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 
-from jobs.update.drift import Drift
 from jobs.update.folder import Busy
-from pca_core.names import Names
+from pca_core.analysis.drift import Drift
+from pca_core.base.names import Names
 
 
 @dataclass

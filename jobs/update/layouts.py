@@ -8,14 +8,14 @@ from dataclasses import replace
 from jobs.update import survey
 from jobs.update.settings import Settings
 from jobs.update.state import Stamp, State
-from pca_core.errors import InputError
-from pca_core.names import NUMBER, Names, listed
-from pca_core.summaries import codec
-from pca_core.tables import libsvm
-from pca_core.tables.delimited import TextLayout
+from pca_core.base import codec
+from pca_core.base.errors import InputError
+from pca_core.base.names import NUMBER, Names, listed
+from pca_core.tables.delimited.layout import TextLayout
 from pca_core.tables.formats import WAVE, layouts_of
 from pca_core.tables.layout import Layout, Split
-from pca_core.tables.plan import Plan
+from pca_core.tables.libsvm import layout as libsvm
+from pca_core.tables.table import Plan
 
 
 class Layouts:

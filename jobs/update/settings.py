@@ -9,8 +9,8 @@ from typing import Any
 
 from jobs.update import window
 from pca_core import methods
-from pca_core.errors import InputError
-from pca_core.options import COUNT, Group, Options, Reading, flag, option, refuse_unknown
+from pca_core.base.errors import InputError
+from pca_core.base.options import COUNT, Group, Options, Reading, flag, option, refuse_unknown
 
 
 @dataclass(frozen=True)

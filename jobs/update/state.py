@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pca_core.names import Names
-from pca_core.summaries.codec import storable
+from pca_core.base.codec import storable
+from pca_core.base.names import Names
 from pca_core.tables.layout import Layout
 from pca_core.tables.listing import File
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from jobs.launch import Launch
-from jobs.session import FileSource, Session
+from jobs.driver.session import FileSource, Session
+from jobs.runners.launch import Launch
 from jobs.update import survey, vanished
 from jobs.update.folder import Folder
 from jobs.update.layouts import Layouts, require_same_columns
@@ -17,13 +17,13 @@ from jobs.update.settings import Settings, Tonight
 from jobs.update.state import Part, Stamp, State
 from jobs.update.sums import Adder, columns_key
 from jobs.update.window import Window
-from pca_core import storage
-from pca_core.errors import InputError, JobError
+from pca_core.base import codec, storage
+from pca_core.base.errors import InputError, JobError
+from pca_core.base.names import Names, listed
 from pca_core.methods import regular
-from pca_core.names import Names, listed
-from pca_core.summaries import codec, tally
+from pca_core.summaries import tally
 from pca_core.summaries.digest import Digest
-from pca_core.tables.plan import Plan
+from pca_core.tables.table import Plan
 
 JOB_BYTES = 256 << 20  # of summaries from one job; more parts than that take several jobs
 

@@ -20,12 +20,11 @@ import numpy as np
 
 from jobs.update.folder import Folder
 from jobs.update.state import Part, same_checksum
-from pca_core import storage
-from pca_core.errors import InputError
+from pca_core.base import codec, storage
+from pca_core.base.errors import InputError
+from pca_core.base.names import Names, find, fold, listed
+from pca_core.base.options import Options
 from pca_core.methods import regular
-from pca_core.names import Names, find, fold, listed
-from pca_core.options import Options
-from pca_core.summaries import codec
 from pca_core.summaries.digest import Digest
 
 BRANCHES = 8  # of a node, on average

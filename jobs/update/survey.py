@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from jobs.update.state import Stamp
-from pca_core import parallel, storage
+from pca_core.base import parallel, storage
 from pca_core.tables.formats import REMOTE_THREADS
 from pca_core.tables.layout import open_planned
 from pca_core.tables.listing import File, list_files

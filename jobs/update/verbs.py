@@ -10,21 +10,21 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from jobs.driver import Inputs, Path
-from jobs.launch import Launch
+from jobs.driver.verbs import Inputs, Path
+from jobs.runners.launch import Launch
 from jobs.update import journal
-from jobs.update.drift import Drift
 from jobs.update.folder import Folder
 from jobs.update.journal import Run
 from jobs.update.settings import Settings, Tonight
 from jobs.update.state import Part, State
 from jobs.update.stock import Stock, Stocktaking
 from jobs.update.sums import Adder
-from pca_core import methods, storage
-from pca_core.errors import InputError
+from pca_core import methods
+from pca_core.analysis.drift import Drift
+from pca_core.base import codec, storage
+from pca_core.base.errors import InputError
+from pca_core.base.names import listed
 from pca_core.model import Model
-from pca_core.names import listed
-from pca_core.summaries import codec
 from pca_core.summaries.digest import Digest
 
 log = logging.getLogger("mrpca")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timezone
 
-from pca_core.errors import InputError
+from pca_core.base.errors import InputError
 from pca_core.tables.listing import File
 
 SPAN = re.compile(r"([1-9][0-9]*)([dw])|all")

@@ -9,11 +9,13 @@ from __future__ import annotations
 
 from types import ModuleType
 
-from pca_core.errors import InputError
-from pca_core.methods import kernel, randomized, regular
+from pca_core.base.errors import InputError
+from pca_core.base.options import Options
+from pca_core.methods import regular
 from pca_core.methods.base import Source
+from pca_core.methods.kernel import fitting as kernel
+from pca_core.methods.randomized import fitting as randomized
 from pca_core.model import Model
-from pca_core.options import Options
 from pca_core.summaries.digest import Digest
 
 AUTO_COLUMNS = 5_000  # --mode auto is regular up to here, on every machine

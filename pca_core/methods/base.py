@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from pca_core.names import Names
+from pca_core.base.names import Names
+from pca_core.features.block import Block
 from pca_core.summaries.base import Summarizer
-from pca_core.summaries.block import Block
 from pca_core.summaries.digest import Digest
 
 

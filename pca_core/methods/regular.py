@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from pca_core import spectrum
-from pca_core.arrays import Matrix, Vector
-from pca_core.errors import InputError
+from pca_core.base.arrays import Matrix, Vector
+from pca_core.base.errors import InputError
+from pca_core.base.names import Names
+from pca_core.base.options import Analysis, Options
+from pca_core.features.scaling import Scaling
 from pca_core.methods.base import Source
 from pca_core.model import GRADED, Model
-from pca_core.names import Names
-from pca_core.options import Analysis, Options
-from pca_core.scaling import Scaling
+from pca_core.models import spectrum
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.moments import Moments, MomentsSummarizer
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pca_core import storage
-from pca_core.errors import InputError
+from pca_core.base import storage
+from pca_core.base.errors import InputError
 from pca_core.model import Model
 
 POINTS = 2000  # in the score plot

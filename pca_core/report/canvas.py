@@ -20,8 +20,8 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from pca_core.arrays import Matrix, Vector
-from pca_core.labels import shortened
+from pca_core.base.arrays import Matrix, Vector
+from pca_core.base.display import shortened
 
 P = ParamSpec("P")
 

@@ -12,14 +12,14 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.colors import to_hex
 
-from pca_core import diagnostics, loadings, results
-from pca_core.arrays import Matrix, Rows, Vector
-from pca_core.errors import InputError
+from pca_core.analysis import diagnostics, loadings, results
+from pca_core.analysis.results import Table
+from pca_core.base.arrays import Matrix, Rows, Vector
+from pca_core.base.errors import InputError
+from pca_core.base.options import Scoring
 from pca_core.model import Model
-from pca_core.options import Scoring
 from pca_core.report import plots
 from pca_core.report.canvas import DIVERGING
-from pca_core.results import Table
 
 ROWS, COMPONENTS, LEADERS = 24, 12, 6  # the most that a table or a list shows
 

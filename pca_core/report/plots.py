@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from pca_core.arrays import Matrix, Vector
-from pca_core.labels import shortened
+from pca_core.analysis.results import Table
+from pca_core.base.arrays import Matrix, Vector
+from pca_core.base.display import shortened
 from pca_core.report.canvas import BLUE, DIVERGING, GREY, LABEL_CELLS, PALE, RED, WIDTH, arrows, axes, svg
-from pca_core.results import Table
 
 MARKED_POINTS = 60  # a longer curve is only a line
 CIRCLE_ARROWS, BIPLOT_ARROWS, CIRCLE_DOTS = 12, 6, 1500

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-from pca_core.errors import InputError
-from pca_core.names import Names, find, listed
-from pca_core.summaries.block import Block
+from pca_core.base.errors import InputError
+from pca_core.base.names import Names, find, listed
+from pca_core.features.block import Block
 
 
 class Summary(Protocol):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pca_core.errors import InputError
-from pca_core.names import fold, listed, positions
-from pca_core.options import Analysis, Intake
-from pca_core.summaries.census import Census
-from pca_core.summaries.codec import storable
+from pca_core.base.codec import storable
+from pca_core.base.errors import InputError
+from pca_core.base.names import fold, listed, positions
+from pca_core.base.options import Analysis, Intake
+from pca_core.features.census import Census
 
 
 @storable("digest")

@@ -6,8 +6,8 @@ import hashlib
 
 import numpy as np
 
-from pca_core.arrays import Matrix, Rows, Vector, is_sparse
-from pca_core.names import Names, fold
+from pca_core.base.arrays import Matrix, Rows, Vector, is_sparse
+from pca_core.base.names import Names, fold
 
 SLICE_CELLS = 32_768
 

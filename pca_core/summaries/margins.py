@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca_core.arrays import Rows, Vector, is_sparse
-from pca_core.summaries.block import Block
-from pca_core.summaries.codec import storable
+from pca_core.base.arrays import Rows, Vector, is_sparse
+from pca_core.base.codec import storable
+from pca_core.features.block import Block
 
 
 @storable("margins")

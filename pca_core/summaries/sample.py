@@ -15,11 +15,11 @@ from functools import cached_property
 
 import numpy as np
 
-from pca_core.arrays import Matrix, Rows, Vector, dense
-from pca_core.names import Names
+from pca_core.base.arrays import Matrix, Rows, Vector, dense
+from pca_core.base.codec import storable
+from pca_core.base.names import Names
+from pca_core.features.block import Block
 from pca_core.summaries.base import alignment
-from pca_core.summaries.block import Block
-from pca_core.summaries.codec import storable
 from pca_core.summaries.keys import row_keys, salts
 from pca_core.summaries.margins import Margins
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from pca_core.arrays import Rows, is_sparse
-from pca_core.names import Names
-from pca_core.options import Intake, Options
+from pca_core.base.arrays import Rows, is_sparse
+from pca_core.base.codec import storable
+from pca_core.base.names import Names
+from pca_core.base.options import Intake, Options
+from pca_core.features.block import Block, admit
+from pca_core.features.census import Census
 from pca_core.summaries.base import Summarizer
-from pca_core.summaries.block import Block, admit
-from pca_core.summaries.census import Census
-from pca_core.summaries.codec import storable
 from pca_core.summaries.digest import Digest
 
 BLOCK_BYTES = 4 << 20  # stays in the cache

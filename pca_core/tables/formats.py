@@ -6,14 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from pca_core import parallel
-from pca_core.names import Names
-from pca_core.options import Reading
-from pca_core.tables import libsvm, parquet, sniff
-from pca_core.tables.delimited import TextLayout
-from pca_core.tables.head import Head
+from pca_core.base import parallel
+from pca_core.base.names import Names
+from pca_core.base.options import Reading
+from pca_core.tables.delimited import sniff
+from pca_core.tables.delimited.layout import TextLayout
 from pca_core.tables.layout import Layout
+from pca_core.tables.libsvm import layout as libsvm
 from pca_core.tables.listing import File
+from pca_core.tables.parquet import layout as parquet
+from pca_core.tables.text.head import Head
 
 Sniffer = Callable[[Head, Names, Sequence[Layout]], Layout | None]
 

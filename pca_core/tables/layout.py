@@ -6,11 +6,11 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from pca_core import storage
-from pca_core.arrays import Rows
-from pca_core.errors import InputError
-from pca_core.names import Names
-from pca_core.summaries.codec import storable
+from pca_core.base import storage
+from pca_core.base.arrays import Rows
+from pca_core.base.codec import storable
+from pca_core.base.errors import InputError
+from pca_core.base.names import Names
 from pca_core.tables.listing import File
 
 

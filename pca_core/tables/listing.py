@@ -11,10 +11,10 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
 
-from pca_core import storage
-from pca_core.errors import InputError
-from pca_core.names import listed
-from pca_core.summaries.codec import storable
+from pca_core.base import storage
+from pca_core.base.codec import storable
+from pca_core.base.errors import InputError
+from pca_core.base.names import listed
 
 log = logging.getLogger("mrpca")
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pca_core.arrays import Rows, is_sparse
-from pca_core.errors import CellError, InputError
-from pca_core.options import Intake
+from pca_core.base.arrays import Rows, is_sparse
+from pca_core.base.errors import CellError, InputError
+from pca_core.base.options import Intake
+from pca_core.features.block import check
 from pca_core.summaries import tally
-from pca_core.summaries.block import check
 from pca_core.tables.layout import BadInput, Request
-from pca_core.tables.plan import Plan
+from pca_core.tables.table import Plan
 
 SMALL_BYTES = 256 << 20
 PLACES = 16

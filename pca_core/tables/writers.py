@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pca_core import storage
+from pca_core.base import storage
 
 ROW_GROUP_BYTES = 32 << 20
 

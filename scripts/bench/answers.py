@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 import pca_core
-from pca_core.arrays import Vector
+from pca_core.base.arrays import Vector
 from scripts.bench.figures import MAP_SECONDS, SHUFFLE
 from scripts.bench.process import Run
 

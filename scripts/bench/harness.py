@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from pca_core.arrays import Vector
+from pca_core.base.arrays import Vector
 from scripts.bench import answers, figures, process
 from scripts.bench.data import Data, files
 from scripts.bench.figures import ERROR, MEMORY, SECONDS

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import jobs
 import pca_core
-from jobs.session import require_each_once
+from jobs.driver.session import require_each_once
 from pca_core import InputError, JobError
 from pca_core.tables.layout import Split
 from pca_core.tables.listing import File

@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import pca_core
-from pca_core import InputError, diagnostics
+from pca_core import InputError
+from pca_core.analysis import diagnostics
 from tests.reference import correlated
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pca_core import labels
+from pca_core.base import display as labels
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 
 import pca_core
-from pca_core import InputError, outliers
-from pca_core.summaries.block import Block
+from pca_core import InputError
+from pca_core.features.block import Block
+from pca_core.models import limits as outliers
 from tests.reference import S, correlated, svd_pca
 
 

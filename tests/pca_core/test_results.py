@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pca_core
-from pca_core import results
+from pca_core.analysis import results
 from tests.reference import S, correlated, svd_pca
 
 

@@ -3,7 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pca_core
-from pca_core import InputError, loadings, rotation
+from pca_core import InputError
+from pca_core.analysis import loadings
+from pca_core.models import rotation
 from tests.reference import S, T, correlated, svd_pca
 
 ROTATIONS = ["varimax", "promax"]

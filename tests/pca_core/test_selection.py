@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pca_core
-from pca_core import InputError, selection
-from pca_core.selection import select
+from pca_core import InputError
+from pca_core.analysis import selection
+from pca_core.analysis.selection import select
 from tests.reference import correlated
 
 METHODS = ["forward", "backward", "best"]

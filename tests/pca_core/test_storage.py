@@ -1,6 +1,7 @@
 import pytest
 
-from pca_core import InputError, storage
+from pca_core import InputError
+from pca_core.base import storage
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

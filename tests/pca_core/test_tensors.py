@@ -7,12 +7,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import jobs
 import pca_core
-from pca_core import InputError, frames
-from pca_core.arrays import dense, is_sparse
-from pca_core.options import Reading
+from pca_core import InputError
+from pca_core.base.arrays import dense, is_sparse
+from pca_core.base.options import Reading
+from pca_core.tables import frames
 from pca_core.tables.layout import Request
 from pca_core.tables.listing import list_files
-from pca_core.tables.plan import Plan
+from pca_core.tables.table import Plan
 from tests.reference import assert_is_pca_of, correlated, svd_pca
 
 VECTOR = pa.struct(

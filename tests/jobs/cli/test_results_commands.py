@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import pca_core
 from jobs.cli import text
-from pca_core import labels
+from pca_core.base import display as labels
 from tests.commands import mrpca, python
 from tests.reference import S, correlated
 

@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose
 
 import jobs
 import pca_core
-from pca_core import storage
+from pca_core.base import storage
 from tests.commands import ROOT, csv_text, mrpca, python, save
 from tests.emr import Amazon, values
 from tests.forms import FORMS

@@ -1,6 +1,6 @@
 import pytest
 
-from pca_core import storage
+from pca_core.base import storage
 from tests.jobs.update.lake import Lake
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import pca_core
-from jobs.session import FileSource
+from jobs.driver.session import FileSource
 from jobs.update import update
 from tests.commands import ROOT, mrpca, python
 from tests.jobs.update.lake import assert_pca_up_to_signs

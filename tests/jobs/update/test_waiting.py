@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs.session import FileSource
+from jobs.driver.session import FileSource
 from jobs.update.layouts import Layouts
 from pca_core import JobError
 from tests.commands import csv_text, save

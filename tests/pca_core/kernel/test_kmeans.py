@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
 
-from pca_core.kernel.kmeans import centres, clusters
+from pca_core.methods.kernel.kmeans import centres, clusters
 
 
 def test_it_is_as_good_as_scikit_learn():

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 import pca_core
 from pca_core import InputError, methods
-from pca_core.memory import MemorySource
-from pca_core.options import Options
+from pca_core.base.options import Options
+from pca_core.tables.memory import MemorySource
 from tests.reference import T, svd_pca
 
 DIGITS = load_digits().data / 16

@@ -9,9 +9,9 @@ from scipy import sparse
 
 import pca_core
 from pca_core import InputError, methods
-from pca_core.memory import MemorySource
-from pca_core.options import Options
-from pca_core.summaries.block import Block
+from pca_core.base.options import Options
+from pca_core.features.block import Block
+from pca_core.tables.memory import MemorySource
 from tests.reference import S_EIGENVALUES, T_EIGENVALUES, S, T, assert_is_pca_of, correlated, svd_pca
 
 NA = np.nan

@@ -6,7 +6,7 @@ import pytest
 
 import pca_core
 from pca_core import InputError
-from pca_core.summaries import codec
+from pca_core.base import codec
 from tests.commands import save
 from tests.reference import S, assert_is_pca_of, correlated
 

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from pca_core import InputError
-from pca_core.kernel.basis import Basis
-from pca_core.kernel.kernels import Rbf
-from pca_core.scaling import Scaling
-from pca_core.summaries import codec
-from pca_core.summaries.block import Block
-from pca_core.summaries.features import FeaturesSummarizer
+from pca_core.base import codec
+from pca_core.features.block import Block
+from pca_core.features.scaling import Scaling
+from pca_core.methods.kernel.basis import Basis
+from pca_core.methods.kernel.features import FeaturesSummarizer
+from pca_core.methods.kernel.kernels import Rbf
+from pca_core.methods.randomized.sketchers import NystromSketcher, RandomSketcher
 from pca_core.summaries.moments import MomentsSummarizer
 from pca_core.summaries.sample import SampleSummarizer
-from pca_core.summaries.sketchers import NystromSketcher, RandomSketcher
 
 COLUMNS = ("a", "b", "c", "d", "e")
 

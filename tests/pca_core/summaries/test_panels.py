@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from pca_core.summaries import panels
+from pca_core.methods.randomized import panels
 
 
 @pytest.mark.parametrize("panel_bytes", [1, 500, 1 << 20])

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from pca_core.options import Intake
-from pca_core.summaries.block import check
+from pca_core.base.options import Intake
+from pca_core.features.block import check
 from pca_core.summaries.sample import SampleSummarizer
 
 COLUMNS = ("a", "b", "c")

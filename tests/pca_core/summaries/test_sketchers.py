@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from pca_core.names import numbered
-from pca_core.summaries import codec
-from pca_core.summaries.block import Block
-from pca_core.summaries.sketchers import NystromSketcher, RandomSketcher
+from pca_core.base import codec
+from pca_core.base.names import numbered
+from pca_core.features.block import Block
+from pca_core.methods.randomized.sketchers import NystromSketcher, RandomSketcher
 from tests.reference import correlated
 
 X = correlated(60, 4)

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 import jobs
 from pca_core import InputError
-from pca_core.tables import parquet
+from pca_core.tables.parquet import layout as parquet
 from tests.reference import svd_pca
 
 X = np.random.default_rng(0).normal(size=(600, 5)) @ np.random.default_rng(1).normal(size=(5, 1100))

@@ -1,0 +1,1 @@
+"""The runners that go through mrjob: local, hadoop and emr."""

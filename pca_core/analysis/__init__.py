@@ -1,0 +1,1 @@
+"""What a fitted model says: loadings, adequacy, selection, drift, and tables of them."""

@@ -1,0 +1,106 @@
+"""Column names: when two are the same, and which ones the user asked for."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from pca_core.base.errors import InputError
+from pca_core.base.options import Intake
+
+Names = tuple[str, ...]
+
+MAX_COLUMNS = 5_000_000
+
+# A column's kind is one of these, or else the reason why it is no feature ("text", "date", ...).
+NUMBER = "number"
+EMPTY = "empty"  # no value seen so far: read as numbers
+ROW_LABELS = "row labels"
+
+
+def is_row_labels(name: str) -> bool:
+    """Whether a column is an index, as pandas and R write it, or as pandas then reads it back."""
+    return name == "" or name.startswith("Unnamed: 0")
+
+
+def numbered(count: int, prefix: str = "x") -> Names:
+    if count > MAX_COLUMNS:
+        raise InputError(f"{count:,} columns are more than the limit of {MAX_COLUMNS:,}")
+    return tuple(f"{prefix}{i}" for i in range(1, count + 1))
+
+
+def fold(name: str) -> str:
+    """A name without its case, spacing and Unicode form."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names for a one-line message."""
+    names = list(names)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + rest
+
+
+def find(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
+    """Where each wanted name is. The exact spelling wins, so `x` and `X` can be two columns."""
+    exact = {name: i for i, name in enumerate(available)}
+    found = [exact.get(name) for name in wanted]
+    if None not in found:
+        return found
+    taken = set(found)
+    loose: dict[str, int | None] = {}
+    for i, name in enumerate(available):
+        if i not in taken:
+            loose[fold(name)] = None if fold(name) in loose else i
+    return [loose.pop(fold(name), None) if i is None else i for name, i in zip(wanted, found, strict=True)]
+
+
+def positions(wanted: Sequence[str], available: Sequence[str], where: str) -> list[int]:
+    """Like `find`, but every name must be there."""
+    found = find(wanted, available)
+    if absent := [name for name, i in zip(wanted, found, strict=True) if i is None]:
+        raise InputError(f"{where} has no column {listed(absent)}; its columns are {listed(available)}")
+    return [i for i in found if i is not None]
+
+
+def require_distinct(names: Sequence[str], where: str) -> None:
+    if len(set(names)) < len(names):
+        twice = [name for name, count in Counter(names).items() if count > 1]
+        raise InputError(f"{where} has duplicate column names: {listed(twice)}; rename one of each")
+
+
+def matching(patterns: Sequence[str], names: Sequence[str], option: str) -> list[str]:
+    """The names that some names or globs stand for. `v` also stands for a list's `v[0]`, `v[1]`, ..."""
+    chosen: list[str] = []
+    for pattern in patterns:
+        (i,) = find([pattern], names)
+        glob = fold(pattern)
+        hits = [names[i]] if i is not None else [n for n in names if _fits(fold(n), glob)]
+        if not hits:
+            raise InputError(f"{option}: no column matches {pattern!r}; the columns are {listed(names, 10)}")
+        chosen += hits
+    return list(dict.fromkeys(chosen))
+
+
+def _fits(name: str, glob: str) -> bool:
+    return fnmatchcase(name, glob) or name.startswith(f"{glob}[")
+
+
+def choose(kinds: Mapping[str, str], intake: Intake) -> tuple[Names, dict[str, str]]:
+    """Split a table's columns into features and skipped columns (name -> reason)."""
+    names = list(kinds)
+    asked = matching(intake.columns, names, "--columns") if intake.columns else names
+    unwanted = set(matching(intake.exclude, names, "--exclude"))
+    if intake.weights is not None:
+        unwanted.add(names[positions([intake.weights], names, "--weights: the input")[0]])
+    asked = [name for name in asked if name not in unwanted]
+    # A column that the user spelled out is read whatever it looks like: a bad cell then says why not.
+    insisted = {names[i] for i in find(intake.columns, names) if i is not None}
+    skipped = {n: kinds[n] for n in asked if kinds[n] not in (NUMBER, EMPTY) and n not in insisted}
+    features = tuple(name for name in asked if name not in skipped)
+    if not features:
+        why = ", ".join(f"{name!r} is {kind}" for name, kind in list(skipped.items())[:5])
+        raise InputError(f"no numeric column to analyse: {why or 'none is left'}")
+    return features, skipped

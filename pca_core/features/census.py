@@ -1,0 +1,27 @@
+"""What a pass found besides the sums: rows, gaps, and what it left out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from pca_core.base.codec import storable
+
+
+@storable("census")
+@dataclass(frozen=True)
+class Census:
+    rows: int = 0  # read, whatever their weights
+    dropped: int = 0  # of those, left out by --missing drop
+    missing: dict[str, int] = field(default_factory=dict)  # column -> gaps, if it has any
+    skipped: dict[str, str] = field(default_factory=dict)  # column -> why it is no feature
+    bad_rows: int = 0  # malformed, and skipped under --max-bad-rows
+
+    def __add__(self, other: Census) -> Census:
+        return Census(
+            self.rows + other.rows,
+            self.dropped + other.dropped,
+            dict(Counter(self.missing) + Counter(other.missing)),
+            other.skipped | self.skipped,
+            self.bad_rows + other.bad_rows,
+        )

@@ -1,1 +1,0 @@
-"""The parts of kernel PCA. `methods.kernel` puts them together."""

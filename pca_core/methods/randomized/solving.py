@@ -1,0 +1,177 @@
+"""Randomized mode's local step: sketch -> eigenpairs -> model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pca_core.base.arrays import Matrix, Vector
+from pca_core.base.errors import InputError
+from pca_core.base.names import listed
+from pca_core.base.options import Analysis
+from pca_core.features.scaling import Scaling
+from pca_core.methods.randomized.nystrom import Approximation
+from pca_core.methods.randomized.sketchers import NystromSketcher
+from pca_core.model import Model
+from pca_core.models import spectrum
+from pca_core.summaries.digest import Digest
+
+TOLERANCE = 0.01  # a fit has converged when no kept eigenvalue is estimated to be further off than this
+
+
+def solve(digest: Digest) -> Model:
+    scaling = scaling_of(digest)
+    if digest.summary.has_gaps:
+        raise InputError(
+            f"the sketch was made before the means that fill the gaps in {listed(digest.census.missing)} "
+            "were known; fit all the rows again, or use --missing drop"
+        )
+    if isinstance(digest.summarizer, NystromSketcher):
+        return nystrom_model(digest, scaling, approximation(digest, scaling))
+    return _random_model(digest, scaling)
+
+
+def scaling_of(digest: Digest) -> Scaling:
+    digest.require_rows()
+    sketch, fill = digest.summary, digest.summarizer.fill
+    margins, variances = sketch.margins, sketch.margins.squares / (sketch.n - 1)
+    counts = margins.counts if fill is None else np.where(np.isnan(fill) & (variances == 0), 0, sketch.n)
+    return Scaling.of(sketch.columns, counts, margins.mean, variances, digest.analysis)
+
+
+def approximation(digest: Digest, scaling: Scaling) -> Approximation:
+    sketch, sketcher, analysis = digest.summary, digest.summarizer, digest.analysis
+    settings = {"scale": (sketcher.scaled, analysis.scale)}
+    if sketcher.random < sketcher.size:  # a random W serves with or without centring
+        settings["center"] = sketcher.centered, analysis.center
+    for name, (made, asked) in settings.items():
+        if made != asked:
+            flags = f"--no-{name}", f"--{name}"
+            raise InputError(f"the sketch was made for {flags[made]}; for {flags[asked]}, fit the rows again")
+    W = _used(sketcher.W, scaling)
+    Y = _standardized(digest, scaling, sketch.n * (scaling.means[scaling.used] @ W))
+    Y /= sketch.n - 1
+    Q = W * scaling.scale[:, None] if analysis.scale else W
+    return Approximation.of(Q, Y, _diagonal(scaling, sketch.n), sketcher.random)
+
+
+def at_stake(found: Approximation, total: float, analysis: Analysis) -> int:
+    """How many eigenvalues decide the model: those that it keeps and any that it might if exact."""
+    if analysis.min_eigenvalue is not None:
+        return max(int(np.count_nonzero(found.ceilings >= analysis.min_eigenvalue)), 1)
+    return analysis.components or spectrum.how_many(found.values, total, analysis)
+
+
+def falls_short(values: Vector, total: float, analysis: Analysis) -> bool:
+    """Whether the analysis would keep further components, if there were eigenvalues for them."""
+    if analysis.min_eigenvalue is not None:
+        return bool(min(values[-1], total - values.sum()) >= analysis.min_eigenvalue)
+    return analysis.share is not None and values.sum() < (analysis.share - 1e3 * spectrum.ROUNDING) * total
+
+
+def total_variance(scaling: Scaling, n: float) -> float:
+    return float(_diagonal(scaling, n).sum())
+
+
+def nystrom_model(digest: Digest, scaling: Scaling, found: Approximation) -> Model:
+    analysis, total = digest.analysis, total_variance(scaling, digest.summary.n)
+    values = found.values[: scaling.used.size]
+    k = _how_many(values, total, digest, scaling)
+    error, notes = found.error(at_stake(found, total, analysis)), []
+    if error > TOLERANCE:
+        passes = digest.summarizer.passes
+        notes.append(
+            f"The fit did not converge in {passes} pass{'es' if passes > 1 else ''}: a kept eigenvalue "
+            f"may be about {error:.1%} too low. More --passes or --extra-components would close the gap."
+        )
+    if falls_short(values, total, analysis):
+        goal = f"{analysis.share:.1%}" if analysis.share else f"--min-eigenvalue {analysis.min_eigenvalue:g}"
+        notes.append(
+            f"The sketch ran out before {goal}: its {k:,} components reach {values.sum() / total:.1%} of the "
+            "variance. For more, fit with a larger --components, or with --mode regular."
+        )
+    figures = {"error_estimate": error, "converged": error <= TOLERANCE}
+    return _model(digest, scaling, values, found.vectors(k), figures, notes)
+
+
+def _random_model(digest: Digest, scaling: Scaling) -> Model:
+    """The SVD of C, through its (l, l) Gram matrix."""
+    sketch, sketcher = digest.summary, digest.summarizer
+    require_components(sketcher.kind, digest.analysis)
+    C = _standardized(digest, scaling, sketch.h)
+    squares, V = spectrum.eigenpairs(C.T @ C)
+    values = np.maximum(squares[: scaling.used.size], 0) / (sketcher.size * (sketch.n - 1))
+    vectors = C @ V[: _how_many(values, total_variance(scaling, sketch.n), digest, scaling)].T
+    lengths = np.linalg.norm(vectors, axis=0)
+    vectors /= np.where(lengths > 0, lengths, 1)
+    note = (
+        f"The eigenvalues and shares of --sketch {sketcher.kind} are overestimates, often by half or more. "
+        "--sketch nystrom is far more accurate."
+    )
+    figures = {"error_estimate": None, "converged": None, "overestimates": True}
+    return _model(digest, scaling, values, vectors, figures, [note])
+
+
+def require_components(kind: str, analysis: Analysis) -> None:
+    if analysis.components is None:
+        raise InputError(
+            f"--sketch {kind} overestimates eigenvalues, so they cannot say how many components to keep; "
+            "give --components, or use --sketch nystrom"
+        )
+
+
+def _model(
+    digest: Digest,
+    scaling: Scaling,
+    values: Vector,
+    vectors: Matrix,
+    figures: dict[str, Any],
+    notes: list[str],
+) -> Model:
+    """`vectors` is (p, k). Gram matrices blur those of tiny eigenvalues, and give none for a zero one."""
+    if values[vectors.shape[1] - 1] <= 1e-6 * values[0]:
+        vectors = np.linalg.qr(vectors)[0]
+    components = np.ascontiguousarray(vectors.T)
+    components *= spectrum.signs(components)[:, None]
+    sketcher, total = digest.summarizer, total_variance(scaling, digest.summary.n)
+    method = {"mode": "randomized", "sketch": sketcher.kind, "passes": sketcher.passes, **figures}
+    return Model(digest, scaling, values, components, total, method, (*notes, *_gap_notes(digest, scaling)))
+
+
+def _gap_notes(digest: Digest, scaling: Scaling) -> list[str]:
+    fill = digest.summarizer.fill
+    if fill is None:
+        return []
+    rounding = 1e-6 * scaling.deviations + 1e-14 * np.abs(scaling.means)
+    moved = (scaling.names[j] for j in np.flatnonzero(np.abs(scaling.means - np.nan_to_num(fill)) > rounding))
+    if stale := [name for name in moved if name in digest.census.missing]:
+        return [f"Gaps in {listed(stale)} hold the means of the first fit's rows, which have since moved."]
+    return ["The input has gaps, so one more pass was made, to find the means that fill them."]
+
+
+def _how_many(values: Vector, total: float, digest: Digest, scaling: Scaling) -> int:
+    k = digest.analysis.components or 0
+    if len(values) < k <= scaling.used.size:
+        raise InputError(f"--components is {k}, but the sketch holds only {len(values)}; fit the rows again")
+    return spectrum.how_many(values, total, digest.analysis)
+
+
+def _standardized(digest: Digest, scaling: Scaling, h: Vector) -> Matrix:
+    """(p, l) C in standard units. Without centring the means go back in; h is then H's sum about zero."""
+    C = _used(digest.summary.centered(), scaling)
+    if not scaling.centered:
+        C += np.outer(scaling.means[scaling.used], h)
+    if scaling.scaled:
+        C /= scaling.scale[:, None]
+    return C
+
+
+def _diagonal(scaling: Scaling, n: float) -> Vector:
+    """(p,) the true diagonal of the matrix that the analysis decomposes."""
+    left_in = (scaling.means[scaling.used] - scaling.mean) / scaling.scale
+    return (scaling.deviations[scaling.used] / scaling.scale) ** 2 + left_in**2 * n / (n - 1)
+
+
+def _used(matrix: Matrix, scaling: Scaling) -> Matrix:
+    return matrix if scaling.used.size == len(matrix) else matrix[scaling.used]

@@ -1,0 +1,1 @@
+"""What is solved, and what comes of it: scatters, projections, rotations and limits."""

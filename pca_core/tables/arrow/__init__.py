@@ -1,0 +1,1 @@
+"""Arrow's types as numbers, for frames and for the formats that Arrow reads."""

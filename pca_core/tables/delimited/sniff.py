@@ -1,0 +1,171 @@
+"""Decide a delimited file's layout from its head. Nothing about a layout is decided anywhere else."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+
+from pca_core.base.errors import InputError
+from pca_core.base.names import EMPTY, NUMBER, ROW_LABELS, Names, is_row_labels, numbered, require_distinct
+from pca_core.tables.delimited.dialect import Dialect
+from pca_core.tables.delimited.header import ASK, Top
+from pca_core.tables.delimited.layout import TextLayout
+from pca_core.tables.layout import Layout
+from pca_core.tables.text import cells
+from pca_core.tables.text.head import Head
+
+BOM = b"\xef\xbb\xbf"
+_COMMENT = re.compile(rb"#(?!N/A|[A-Z/0]+[!?])|%+ (?=[^,;\t]*$)")
+_SEP_LINE = re.compile(rb'"?sep=(.)"?[;,\t]*\s*', re.I)
+_NOT_TABLES = {
+    rb"PK\x03\x04": "a spreadsheet or a zip archive; save the sheet as CSV, or unpack it",
+    rb"\xd0\xcf\x11\xe0": "an old Excel spreadsheet; save the sheet as CSV",
+    rb"\xfd7zXZ": "xz-compressed; use gzip, bzip2 or zstd",
+    rb'(?i)\s*(\{\s*"|\[\s*[\[{]|<\?xml|<html|<!doctype|<table)': "JSON, XML or HTML; export it as CSV",
+    rb"%PDF|(?:[^\0\x0e-\x19]{0,64}[\0\x0e-\x19]){4}": "a binary file; if it is UTF-16, pass --encoding",
+}
+
+
+def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> TextLayout | None:
+    """The layout of a text file, or None if it has no rows."""
+    reading, where, missing = head.reading, str(head.file), cells.MISSING | set(na_values)
+    for layout in known:
+        if isinstance(layout, TextLayout) and _is_like(head, layout, missing):
+            return layout
+    for magic, what in _NOT_TABLES.items():
+        if re.match(magic, head.text):
+            raise InputError(f"{where} is {what}")
+
+    lines = head.text.removeprefix(BOM).splitlines(keepends=True)
+    start, delimiter, comment_line = _preamble(lines, reading.skip_rows)
+    if start >= len(lines):
+        return None
+    dialect = Dialect.sniff(lines[start:], reading.delimiter or delimiter, reading.quotes)
+    records = list(dialect.records(lines[start:], start))
+    if not head.whole and len(records) > 2:
+        records.pop()  # it may stop inside a quoted cell
+    if not records:
+        if head.whole:
+            return None
+        raise InputError(f"{where} begins with {len(lines):,} lines that hold nothing; pass --skip-rows")
+
+    top, comment = Top(records, missing, where), None
+    if comment_line is not None:
+        text = re.sub(rb"^[#%]+ *(?=[^\s,;|])", b"", lines[comment_line])
+        comment = next(dialect.records([text], comment_line), None)
+    header = top.header(reading.header, comment, at_top=reading.skip_rows is not None)
+    if header:
+        start = header.end
+    if head.whole and records[-1].line < start:
+        return None
+
+    multiline = any(record.end > record.line + 1 for record in records if record.line >= start)
+    ending = [] if multiline else dialect.records(head.tail.splitlines(keepends=True), len(lines))
+    rows = [top.row(r) for r in (*records, *ending) if r.line >= start and top.fits(r)]
+    columns = [[row[j] for row in rows] for j in range(top.width)]
+    kinds = [cells.kind_of(column, missing) for column in columns]
+    if not head.whole:  # a column of dashes may have its numbers further on
+        dashes = [set(column) <= cells.PLACEHOLDERS | missing for column in columns]
+        kinds = [EMPTY if only else kind for only, kind in zip(dashes, kinds, strict=True)]
+    names = _names(top.row(header), kinds, where) if header else numbered(top.width)
+    for j, name in enumerate(names):
+        if header and (is_row_labels(name) or not any(header.cells[: j + 1])):
+            kinds[j] = ROW_LABELS
+    numbers = [cell for column, kind in zip(columns, kinds, strict=True) if kind == NUMBER for cell in column]
+    return TextLayout(
+        coding=head.coding,
+        dialect=dialect,
+        preamble=(BOM * head.text.startswith(BOM) + b"".join(lines[:start])).decode("latin-1"),
+        has_header=header is not None,
+        names=names,
+        cell_kinds=tuple(kinds[: len(names)]),
+        width=top.width,
+        decimal=reading.decimal or _decimal(numbers, dialect.delimiter, where),
+        multiline=multiline,
+        on_totals=reading.totals,
+    )
+
+
+def refuse_shared_first_row(heads: Sequence[Head], layouts: Sequence[TextLayout]) -> None:
+    """Files without a header that all begin with one row, and then differ, do have a header."""
+    tops = [
+        [
+            record.cells
+            for record in layout.dialect.records(head.text[len(layout.preamble) :].splitlines()[:50])
+        ]
+        for head, layout in zip(heads, layouts, strict=True)
+    ]
+    first = tops[0][0]
+    shared = len(set(first)) == len(first) > 1 and all(top[0] == first not in top[1:] for top in tops)
+    if shared and any(top != tops[0] for top in tops):
+        raise InputError(f"{heads[0].file} and {heads[1].file} begin with the same row of numbers; {ASK}")
+
+
+def _preamble(lines: Sequence[bytes], skip_rows: int | None) -> tuple[int, str | None, int | None]:
+    """Pass blank, `#` and `sep=` lines: the next line, the delimiter they name, and the last comment."""
+    start, delimiter, comment = skip_rows or 0, None, None
+    # Rows may begin with # themselves, as colours do. Then so do the last ones.
+    commented = skip_rows is None and not all(_COMMENT.match(line) for line in lines[-2:])
+    while start < len(lines):
+        line = lines[start]
+        if named := _SEP_LINE.fullmatch(line):
+            delimiter = named[1].decode("latin-1")
+        elif commented and _COMMENT.match(line):
+            comment = start
+        elif line.strip():
+            break
+        start += 1
+    return start, delimiter, comment
+
+
+def _names(row: list[str], kinds: list[str], where: str) -> Names:
+    """A trailing delimiter makes no column. Any other unnamed one is named by its place."""
+    while not row[-1] and kinds[len(row) - 1] == EMPTY:
+        row = row[:-1]
+    places = numbered(len(row))
+    names = tuple(" ".join(name.splitlines()) or places[j] * (j > 0) for j, name in enumerate(row))
+    if bad := next((name for name in names if re.search("[\udc80-\udcff]", name)), None):
+        raise InputError(
+            f"{where}: the column name {bad.encode(errors='surrogateescape')!r} is not UTF-8; "
+            "give the file's --encoding, such as cp1252, gbk or cp949"
+        )
+    require_distinct(names, where)
+    return names
+
+
+def _decimal(numbers: list[str], delimiter: str, where: str) -> str:
+    """The decimal mark. 1,234 and 1.234 prove nothing: they may have thousands separators."""
+    marked = {mark: [c for c in numbers if mark in c and cells.NUMBERS[mark].fullmatch(c)] for mark in ".,"}
+    proof = {mark: sum(not cells.COULD_BE_THOUSANDS.fullmatch(c) for c in marked[mark]) for mark in ".,"}
+    if delimiter == ";" and not any(proof.values()):
+        if marked["."]:
+            raise InputError(
+                f"{where}: in a semicolon file {marked['.'][0]!r} may have a thousands separator; "
+                "pass --decimal . if that is a decimal point, or export plain numbers"
+            )
+        return "," if marked[","] else "."
+    return "," if delimiter != "," and proof[","] > proof["."] else "."
+
+
+def _is_like(head: Head, layout: TextLayout, missing: Collection[str]) -> bool:
+    """Whether a file begins as others did, so that thousands of part files are quick to plan.
+
+    The job checks each cell of a numeric column, so one row will do for those. The others get a full look.
+    """
+    preamble = layout.preamble.encode("latin-1")
+    if head.coding != layout.coding or not head.text.startswith(preamble):
+        return False
+    records = layout.dialect.records(head.text[len(preamble) :].splitlines(keepends=True))
+    first = next(records, None)
+    if first is None or len(first.cells) != layout.width:
+        return False
+    number = cells.NUMBERS[layout.decimal].fullmatch
+    pairs = zip(first.cells, layout.cell_kinds, strict=False)
+    if not all(cell in missing or number(cell) for cell, kind in pairs if kind == NUMBER):
+        return False
+    others = {j: kind for j, kind in enumerate(layout.cell_kinds) if kind not in (NUMBER, ROW_LABELS)}
+    if not others:
+        return True
+    ending = layout.dialect.records(head.tail.splitlines(keepends=True))
+    rows = [record.cells for record in (first, *records, *ending) if len(record.cells) == layout.width]
+    return all(cells.kind_of([row[j] for row in rows], missing) == kind for j, kind in others.items())
