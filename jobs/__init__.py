@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jobs.driver.verbs import fit, reconstruct, sample, summarize, transform
+    from jobs.driver.fitting import fit, summarize
+    from jobs.driver.scoring import reconstruct, sample, transform
 
 __all__ = ["fit", "reconstruct", "sample", "summarize", "transform"]
 
@@ -14,6 +16,6 @@ def __getattr__(name: str) -> Any:
     """Tasks import this package too, and must not pay for the launcher."""
     if name not in __all__:
         raise AttributeError(f"module 'jobs' has no attribute {name!r}")
-    from jobs.driver import verbs as driver
-
-    return getattr(driver, name)
+    return getattr(
+        import_module(f"jobs.driver.{'fitting' if name in ('fit', 'summarize') else 'scoring'}"), name
+    )

@@ -6,20 +6,21 @@ mrpca solve summary -o model.npz
 
 from __future__ import annotations
 
-from jobs.task.streaming import BlockJob, outcomes
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from jobs.task.streaming import BlockJob
 from jobs.task.work import Outcome
+from pca_core.tables.table import Task
 
 
 class MRSummarize(BlockJob):
-    def reducer(self, key: bytes, values: object) -> None:
-        """Never called. Defining it is what gives the step a reducer."""
+    def mapper(self, task: Task, lines: IO[bytes] | None) -> Iterator[tuple[None, Outcome]]:
+        """Splits -> batches -> recipe -> summarizer -> the sum of their summaries."""
+        yield None, self.do(task, lines)
 
-    def run_reducer(self, step_num: int = 0) -> None:
-        self.emit(Outcome.total(map(self.heard, outcomes(self.stdin))))
-
-    def heard(self, outcome: Outcome) -> Outcome:
-        self.heartbeat()
-        return outcome
+    def reducer(self, key: None, outcomes: Iterable[Outcome]) -> Iterator[tuple[None, Outcome]]:
+        yield key, Outcome.total(outcomes)
 
 
 JOB = MRSummarize

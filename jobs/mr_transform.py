@@ -7,11 +7,17 @@ Hadoop keeps the output of one attempt at each task, so the launcher publishes e
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import IO
+
 from jobs.task.streaming import BlockJob
+from jobs.task.work import Outcome
+from pca_core.tables.table import Task
 
 
 class MRTransform(BlockJob):
-    pass
+    def mapper(self, task: Task, lines: IO[bytes] | None) -> Iterator[tuple[None, Outcome]]:
+        yield None, self.do(task, lines)
 
 
 JOB = MRTransform

@@ -1,7 +1,7 @@
 """The mathematics and the file formats of mrpca. For files and clusters, see `jobs.fit`."""
 
-from pca_core.api import fit, load, solve
+from pca_core.analysis import diagnostics, results, selection
+from pca_core.api import Model, fit, load, solve
 from pca_core.base.errors import InputError, JobError
-from pca_core.model import Model
 
-__all__ = ["InputError", "JobError", "Model", "fit", "load", "solve"]
+__all__ = ["InputError", "JobError", "Model", "diagnostics", "fit", "load", "results", "selection", "solve"]

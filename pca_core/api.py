@@ -1,23 +1,131 @@
-"""The library's verbs."""
+"""The library's verbs, and the model that they return."""
 
 from __future__ import annotations
 
-import operator
-import os
-from dataclasses import replace
-from functools import reduce
+from collections.abc import Callable, Iterable
+from dataclasses import fields, replace
 from typing import Any
 
-from pca_core import methods
-from pca_core.base import codec, storage
-from pca_core.base.errors import InputError
-from pca_core.base.options import Options, refuse_unknown
-from pca_core.model import Model
-from pca_core.models import limits as outliers
-from pca_core.summaries.digest import Digest
-from pca_core.tables.memory import MemorySource
+import numpy as np
 
-Path = str | os.PathLike[str]
+from pca_core import methods
+from pca_core.analysis import loadings
+from pca_core.base import storage
+from pca_core.base.arrays import Matrix, Vector
+from pca_core.base.codec import Archive
+from pca_core.base.errors import InputError
+from pca_core.base.names import Names
+from pca_core.base.options import Scoring, parse, refuse_unknown
+from pca_core.base.storage import Path
+from pca_core.export import sklearn
+from pca_core.methods.base import Options
+from pca_core.models import alignment
+from pca_core.models.rotation import Rotation
+from pca_core.models.solution import Solution
+from pca_core.stored import files
+from pca_core.summaries.digest import Digest
+from pca_core.tables import frames, memory
+
+
+class Model(Solution):
+    """A fitted PCA. It is immutable and keeps its summary, so it can be merged or cut again without the data."""
+
+    @classmethod
+    def of_solution(cls, solution: Solution) -> Model:
+        return cls(*(getattr(solution, field.name) for field in fields(Solution)))
+
+    def __repr__(self) -> str:
+        share = self.explained_variance_ratio[: self.n_components].sum()
+        return f"<Model: {self.n_components} components of {len(self.columns)} columns, {share:.1%}>"
+
+    def __reduce__(self) -> tuple[Callable[..., Model], tuple[bytes]]:
+        """For multiprocessing and joblib: an open file cannot travel."""
+        return _decoded, (files.encode(self),)
+
+    @property
+    def n_samples(self) -> float:
+        n = self.projection.n_samples
+        return int(n) if n == int(n) else n
+
+    @property
+    def columns(self) -> Names:
+        return self.projection.columns
+
+    @property
+    def mean(self) -> Vector:
+        return self.projection.scaling.mean
+
+    @property
+    def scale(self) -> Vector:
+        return self.projection.scaling.scale
+
+    @property
+    def n_components(self) -> int:
+        return self.projection.k
+
+    @property
+    def components(self) -> Matrix:
+        """(k, p) orthonormal, and never rotated. For a kernel, (k, m): each landmark's scores."""
+        return self.projection.components
+
+    @property
+    def eigenvalues(self) -> Vector:
+        """All that were computed, descending."""
+        return self.projection.eigenvalues
+
+    @property
+    def explained_variance_ratio(self) -> Vector:
+        return self.projection.shares
+
+    @property
+    def total_variance(self) -> float:
+        return self.projection.total_variance
+
+    @property
+    def rotation(self) -> Rotation | None:
+        return self.projection.rotation
+
+    @property
+    def loadings(self) -> Matrix:
+        """(p, k) each column's correlation with each score; under promax, its standardised coefficient."""
+        return loadings.pattern(self.projection)
+
+    @property
+    def communalities(self) -> Vector:
+        """(p,) the share of each column's variance that the kept components explain."""
+        return loadings.communalities(self.projection)
+
+    @property
+    def landmarks(self) -> Matrix:
+        """A kernel model's, in the input's units."""
+        return self.recipe.undo(self.projection.landmarks)  # type: ignore[attr-defined]
+
+    def transform(self, data: Any, **scoring: Any) -> Any:
+        """The scores of an array, a sparse matrix, a data frame or an Arrow table, in the same form.
+
+        The keywords are `whiten`, `normalize`, `outliers` and `alpha`.
+        """
+        scorer = methods.scorer(self, *parse(scoring, Scoring))
+        rows = frames.rows_for(data, self.recipe, self.columns)
+        return frames.like(data, memory.by_blocks(scorer.score, rows), scorer.names)
+
+    def inverse_transform(self, scores: Any, whiten: bool = False) -> Any:
+        """Rows in their original units, from their scores."""
+        scorer = methods.scorer(self, Scoring(whiten=whiten))
+        T = frames.scores_of(scores, scorer.score_names)
+        return frames.like(scores, memory.by_blocks(scorer.unscore, T), self.recipe.features)
+
+    def save(self, path: Path, overwrite: bool = False) -> None:
+        """Write the model atomically, to a local path or an hdfs:// or s3:// URI. It replaces only a model."""
+        files.write(self, files.require_place_for_model(path, overwrite))
+
+    def to_sklearn(self, whiten: bool = False) -> Any:
+        """A fitted scikit-learn pipeline that gives the same scores."""
+        return sklearn.pipeline(self, whiten)
+
+    def with_signs_of(self, previous: Model) -> Model:
+        """The same model, with each component flipped if it points away from `previous`'s of that number."""
+        return replace(self, projection=alignment.following(self.projection, previous.projection))
 
 
 def fit(data: Any, **options: Any) -> Model:
@@ -25,9 +133,9 @@ def fit(data: Any, **options: Any) -> Model:
 
     The keywords are the command's options: `components=3`, `scale=False`, `exclude=["id"]`, ...
     """
-    settings = Options.take(options)
-    refuse_unknown(options)
-    return methods.fit(MemorySource(data, settings), settings)
+    refuse_unknown(options, *Options.GROUPS)
+    settings = Options.of(options)
+    return Model.of_solution(methods.fit(memory.MemorySource(data, settings), settings))
 
 
 def solve(*sources: Model | Digest | Path, **analysis: Any) -> Model:
@@ -37,31 +145,39 @@ def solve(*sources: Model | Digest | Path, **analysis: Any) -> Model:
     """
     if not sources:
         raise InputError("solve needs at least one model or summary")
-    found = (source if isinstance(source, Model | Digest) else _read(source) for source in sources)
-    first = next(found)
-    digest = reduce(operator.add, map(_digest, found), _digest(first))
-    model = methods.solve(replace(digest, analysis=digest.analysis.but(**analysis)))
-    return outliers.carried_over(model, first) if isinstance(first, Model) and len(sources) == 1 else model
+    first = _found(sources[0])
+    digest = _total(first, sources[1:])
+    solution = methods.solve(replace(digest, analysis=digest.analysis.but(**analysis)))
+    if isinstance(first, Solution) and len(sources) == 1:
+        solution = methods.keeping_sample(solution, first)
+    return Model.of_solution(solution)
 
 
 def load(path: Path) -> Model:
     """Open a saved model, from a local path or an hdfs:// or s3:// URI."""
-    model = _read(path)
-    if not isinstance(model, Model):
+    if not isinstance(found := _found(path), Solution):
         raise InputError(f"{path} is a summary; `mrpca solve` makes a model of it")
-    return model
+    return Model.of_solution(found)
 
 
-def _digest(source: Model | Digest) -> Digest:
-    return source.digest if isinstance(source, Model) else source
+def _found(source: Solution | Digest | Path) -> Solution | Digest:
+    return source if isinstance(source, Solution | Digest) else files.read(storage.resolve(source))
 
 
-def _read(path: Path) -> Model | Digest:
-    uri = storage.resolve(path)
-    with storage.open_file(uri) as file:
-        start = file.read(2)  # so that a huge data file, named by mistake, is not read whole
-        data = start + file.read() if start in (b"PK", b"0:") else start
-    found = codec.decode(data, str(path))
-    if not isinstance(found, Model | Digest):
-        raise InputError(f"{path} is not an mrpca model or summary")
-    return found
+def _total(first: Solution | Digest, others: Iterable[Model | Digest | Path]) -> Digest:
+    def digest_of(found: Solution | Digest) -> Digest:
+        return (found if isinstance(found, Digest) else found.digest).traced()
+
+    total = digest_of(first)
+    for number, source in enumerate(others, 2):
+        digest = digest_of(_found(source))
+        before, total = total.sources, total + digest
+        if np.isin(digest.sources, before).any():
+            name = f"source {number}" if isinstance(source, Solution | Digest) else storage.shown(str(source))
+            raise InputError(f"{name} has rows that an earlier source has too, and they would count twice")
+    return total
+
+
+def _decoded(data: bytes) -> Model:
+    found: Any = files.value_of(Archive(data))
+    return Model.of_solution(found)

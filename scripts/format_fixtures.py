@@ -18,8 +18,10 @@ from pyarrow import csv, parquet
 
 import jobs
 from jobs.update import update
+from jobs.update.folder import CODEC
 from jobs.update.state import Part
 from pca_core.base import codec
+from pca_core.stored import files
 
 TARGET = Path(__file__).parents[1] / "tests" / "fixtures" / f"format-{codec.VERSION}"
 NAMES = ["a", "b", "c", "d"]
@@ -38,7 +40,7 @@ def main() -> None:
     jobs.fit(gaps, components=2, rotate="varimax").save(TARGET / "regular.npz")
     jobs.fit(rows, components=2, mode="randomized", sketch="nystrom").save(TARGET / "nystrom.npz")
     jobs.fit(rows, components=2, kernel="rbf", gamma=0.2).save(TARGET / "kernel.npz")
-    summary = codec.tiles(codec.encode(jobs.summarize(rows, scale=False)))
+    summary = codec.tiles(files.encode(jobs.summarize(rows, scale=False)))
     (TARGET / "summary").write_bytes(b"".join(line + b"\n" for line in summary))
     write_state(table)
 
@@ -57,16 +59,17 @@ def write_state(table: pa.Table) -> None:
 
     def anonymous(part: Part) -> Part:
         """As if made in /data, at time 0."""
-        files = (
+        stamps = (
             replace(stamp, uri=stamp.uri.replace(str(data), "/data"), modified_ns=0, changed_ns=0)
             for stamp in part.files
         )
-        return replace(part, name=part.name.replace(str(data), "/data"), files=tuple(files))
+        return replace(part, name=part.name.replace(str(data), "/data"), files=tuple(stamps))
 
     manifest, log = TARGET / "state" / "state.npz", TARGET / "state" / "log.jsonl"
-    state = codec.decode(manifest.read_bytes())
+    state = CODEC.decode(manifest.read_bytes())
     present, vanished = (tuple(map(anonymous, parts)) for parts in (state.present, state.vanished))
-    manifest.write_bytes(codec.encode(replace(state, present=present, vanished=vanished)))
+    manifest.write_bytes(CODEC.encode(replace(state, present=present, vanished=vanished)))
+    (TARGET / "state" / "layouts.npz").unlink()
     log.write_text(log.read_text().replace(str(data), "/data"))
 
 

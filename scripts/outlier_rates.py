@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 import pca_core
-from pca_core.models import limits as outliers
+from pca_core import methods
 
 NEW_ROWS = 100_000
 FITS = [  # rows, columns, mode, components
@@ -22,7 +22,7 @@ def rates(n: int, p: int, mode: str, components: int | None, decay: int) -> str:
     rng, deviations = np.random.default_rng(0), np.arange(1, p + 1) ** (-decay / 2)
     model = pca_core.fit(rng.normal(size=(n, p)) * deviations, scale=False, mode=mode, components=components)
     scores = model.transform(rng.normal(size=(NEW_ROWS, p)) * deviations, outliers=True)
-    t2, q = (scores[:, -3:-1] > outliers.limits(model, 0.01)).mean(axis=0)
+    t2, q = (scores[:, -3:-1] > methods.limits(model, 0.01)).mean(axis=0)
     return f"{t2:.2%}, {q:.2%}"
 
 

@@ -12,20 +12,20 @@ from jobs.mr_summarize import MRSummarize
 from jobs.task.work import Outcome
 from pca_core.base import parallel
 from pca_core.base.names import numbered
-from pca_core.base.options import Intake
+from pca_core.features.recipe import Intake, Recipe
 from pca_core.summaries.moments import MomentsSummarizer
 from pca_core.summaries.tally import Tally
+from pca_core.tables.files import File
 from pca_core.tables.layout import Split
-from pca_core.tables.listing import File
 
 
 def measure(p: int, mappers: int) -> tuple[float, float]:
     """The megabytes shuffled and the reducer's seconds, for each mapper."""
     rows = np.random.default_rng(0).normal(size=(100, p))
-    outcome = Outcome({"": Tally.of(rows, MomentsSummarizer(numbered(p)), Intake(), "")})
+    outcome = Outcome({"": Tally.of(rows, Recipe(numbered(p), Intake()), MomentsSummarizer(numbered(p)), "")})
     mapper = MRSummarize([]).sandbox()
     for i in range(mappers):
-        mapper.emit(replace(outcome, done=(Split(File("/data", mappers, 0), 0, i, i + 1),)))
+        mapper.emit([(None, replace(outcome, done=(Split(File("/data", mappers, 0), 0, i, i + 1),)))])
     shuffled = mapper.stdout.getvalue()
     start = time.perf_counter()
     with parallel.one_blas_thread():

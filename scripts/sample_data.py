@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pca_core.tables.writers import to_csv
+from pca_core.tables.delimited.writer import to_csv
 from scripts import datasets
 from scripts.rings import rings
 

@@ -89,7 +89,7 @@ def test_a_state_goes_on_from_where_it_was(tmp_path):
     assert_pca_up_to_signs(pca_core.load(state / "current.npz"), X[:16])
 
     new = X[:5] * 1.01
-    run = update(state, save(tmp_path / "new.csv", csv_text(new)))
+    run = update(state, save(tmp_path / "dt=2027-01-04/new.csv", csv_text(new)))
     model = pca_core.load(state / "current.npz")
     assert (run.model, model.n_components) == (4, 2)
     assert_pca_up_to_signs(model, np.vstack([X, new]))

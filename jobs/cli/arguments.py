@@ -10,7 +10,7 @@ from dataclasses import fields
 from typing import Any, NoReturn
 
 from pca_core.base.errors import InputError
-from pca_core.base.options import Group, flag
+from pca_core.base.options import Group, Replacing, flag
 
 
 class Parser(argparse.ArgumentParser):
@@ -34,6 +34,7 @@ class Parser(argparse.ArgumentParser):
 
     def add_output(self, metavar: str, help: str) -> None:
         self.add_argument("-o", "--output", required=True, metavar=metavar, help=help)
+        self.add_options(Replacing)
 
     def add_options(self, *groups: type[Group], only: Sequence[str] = ()) -> None:
         for group in groups:

@@ -7,9 +7,10 @@ from argparse import Namespace
 import jobs
 from jobs.cli import text
 from jobs.cli.arguments import Parser
-from jobs.driver import output
 from jobs.runners.launch import Launch
-from pca_core.base.options import Options, Reading
+from pca_core.base.options import Reading
+from pca_core.methods.base import Options
+from pca_core.stored import files
 
 
 def configure(parser: Parser) -> None:
@@ -19,7 +20,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    output.require_place_for_model(arguments.output)
+    uri = files.require_place_for_model(arguments.output, arguments.keywords.pop("overwrite", False))
     model = jobs.fit(arguments.inputs, **arguments.keywords)
-    model.save(arguments.output)
+    files.write(model, uri)
     print(text.overview(model))

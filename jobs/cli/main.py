@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -54,9 +55,10 @@ def execute(
     from jobs.cli.arguments import Parser
     from pca_core.base.errors import InputError, JobError
 
-    for stream in (sys.stdout, sys.stderr):  # a column's name must not crash an ASCII terminal
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    _guard_streams()
+    for number in (signal.SIGTERM, signal.SIGHUP):  # clean up as after Ctrl-C, unless run under nohup
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     try:
         parser = Parser(prog, description)
         configure(parser)
@@ -78,8 +80,20 @@ def execute(
         return _fail("interrupted", INTERRUPTED)
 
 
+def _guard_streams() -> None:
+    """A closed stream is opened on nothing, or the first file that we open would take its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+        if mode == "w":
+            getattr(sys, name).reconfigure(
+                errors="backslashreplace"
+            )  # a column's name must not crash an ASCII terminal
+
+
 def _fail(reason: object, code: int) -> int:
-    print("mrpca:", " ".join(str(reason).splitlines()), file=sys.stderr)
+    with suppress(OSError):  # the terminal may be gone
+        print("mrpca:", " ".join(str(reason).splitlines()), file=sys.stderr)
     return code
 
 

@@ -8,10 +8,12 @@ from argparse import Namespace
 import jobs
 from jobs.cli import main, transform
 from jobs.cli.arguments import Parser
-from jobs.driver import output
 from jobs.runners.launch import Launch
 from pca_core.base import codec, storage
-from pca_core.base.options import Options, Reading
+from pca_core.base.options import Reading, Replacing
+from pca_core.base.storage import guard
+from pca_core.methods.base import Options
+from pca_core.stored import files
 
 
 def configure_summarize(parser: Parser) -> None:
@@ -22,11 +24,13 @@ def configure_summarize(parser: Parser) -> None:
 
 def summarize(arguments: Namespace) -> None:
     if arguments.output_dir:
-        output.require_new_folder(storage.resolve(arguments.output_dir))
+        guard.require_new_folder(storage.resolve(arguments.output_dir))
     digest = jobs.summarize(arguments.inputs or ["-"], **arguments.keywords)
-    lines = b"".join(tile + b"\n" for tile in codec.tiles(codec.encode(digest)))
+    lines = b"".join(tile + b"\n" for tile in codec.tiles(files.encode(digest)))
     if arguments.output_dir:
-        storage.write(f"{storage.resolve(arguments.output_dir)}/part-00000", lines)
+        storage.write(
+            f"{storage.resolve(arguments.output_dir)}/part-00000", lines, digest.summarizer.holds_rows
+        )
     else:
         sys.stdout.buffer.write(lines)
 
@@ -35,6 +39,7 @@ def configure_transform(parser: Parser) -> None:
     parser.add_inputs()
     parser.add_argument("--model", required=True, metavar="MODEL")
     parser.add_argument("-o", "--output-dir", dest="output", required=True, metavar="OUT", help=transform.OUT)
+    parser.add_options(Replacing)
     transform.add_options(parser)
 
 

@@ -8,9 +8,9 @@ from argparse import Namespace
 import jobs
 import pca_core
 from jobs.cli.arguments import Parser
-from jobs.driver import output
+from jobs.driver.scoring import Gaps
 from pca_core import report
-from pca_core.base.options import Intake, Reading
+from pca_core.base.options import Reading
 
 
 def configure(parser: Parser) -> None:
@@ -18,14 +18,13 @@ def configure(parser: Parser) -> None:
     parser.add_output("FILE.html", "the report to write")
     parser.add_argument("--data", nargs="+", metavar="INPUT", help="rows to sample for the score plot")
     parser.add_argument("--title", default=report.TITLE, metavar="TEXT", help="the report's heading")
-    parser.add_options(Intake, only=["na_values"])
-    parser.add_options(Reading)
+    parser.add_options(Gaps, Reading)
 
 
 def run(arguments: Namespace) -> None:
     report.require_libraries()
-    output.require_place_for("report", (b"<!doctype html",), arguments.output)
+    report.require_place(arguments.output, overwrite := arguments.keywords.pop("overwrite", False))
     model = pca_core.load(arguments.model)
     rows = jobs.sample(model, arguments.data, **arguments.keywords) if arguments.data else None
-    report.write(model, arguments.output, rows, arguments.title)
+    report.write(model, arguments.output, rows, arguments.title, overwrite)
     logging.getLogger("mrpca").info("Wrote %s", arguments.output)

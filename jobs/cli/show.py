@@ -10,7 +10,8 @@ import pca_core
 from jobs.cli import text
 from jobs.cli.arguments import Parser
 from pca_core.analysis import results
-from pca_core.tables import writers
+from pca_core.tables import frames
+from pca_core.tables.delimited.writer import to_csv
 
 
 def configure(parser: Parser) -> None:
@@ -25,6 +26,6 @@ def configure(parser: Parser) -> None:
 def run(arguments: Namespace) -> None:
     model = pca_core.load(arguments.model)
     if arguments.csv:
-        sys.stdout.buffer.write(writers.to_csv(results.TABLES[arguments.csv](model).to_arrow()))
+        sys.stdout.buffer.write(to_csv(frames.labelled(results.TABLES[arguments.csv](model))))
     else:
         print(json.dumps(results.describe(model), allow_nan=False) if arguments.json else text.details(model))

@@ -7,9 +7,10 @@ from argparse import Namespace
 import pca_core
 from jobs.cli import text
 from jobs.cli.arguments import Parser
-from jobs.driver import output
+from jobs.driver.inputs import require_no_input
 from pca_core.base import storage
 from pca_core.base.options import Analysis
+from pca_core.stored import files
 from pca_core.tables.listing import list_files
 
 
@@ -23,8 +24,8 @@ def configure(parser: Parser) -> None:
 
 def run(arguments: Namespace) -> None:
     sources = list_files(arguments.sources)
-    output.require_safe(storage.resolve(arguments.output), sources)
-    output.require_place_for_model(arguments.output)
+    require_no_input(storage.resolve(arguments.output), sources)
+    uri = files.require_place_for_model(arguments.output, arguments.keywords.pop("overwrite", False))
     model = pca_core.solve(*(source.uri for source in sources), **arguments.keywords)
-    model.save(arguments.output)
+    files.write(model, uri)
     print(text.overview(model))

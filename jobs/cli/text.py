@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from pca_core import Model
 from pca_core.analysis import diagnostics, results
 from pca_core.analysis.results import Table
 from pca_core.analysis.selection import Selection
-from pca_core.base import display as labels
+from pca_core.base import display
 from pca_core.base.errors import InputError
-from pca_core.model import Model
 
 WIDTH, NAME_CELLS = 100, 32
 ROWS, COMPONENTS, NAMES = 30, 8, 12  # the most that a table or a list shows
@@ -25,7 +25,7 @@ def overview(model: Model) -> str:
 
 def details(model: Model) -> str:
     """What `show` prints: the overview, then loadings, communalities, KMO and Bartlett's test."""
-    if model.is_kernel:
+    if not results.available(model, "components"):
         return overview(model)
     try:
         adequacy = diagnostics.adequacy(model)
@@ -38,21 +38,20 @@ def details(model: Model) -> str:
 def selection(chosen: Selection) -> str:
     measure = "variance explained" if chosen.target is None else f"R2 of {_name(chosen.target)}"
     steps = zip(chosen.columns, np.diff([0, *chosen.explained]), chosen.explained, strict=True)
-    rows = [[labels.printable(name), f"{gain:.2%}", f"{total:.2%}"] for name, gain, total in steps]
+    rows = [[display.printable(name), f"{gain:.2%}", f"{total:.2%}"] for name, gain, total in steps]
     return _aligned([["column", "adds", measure], *rows])
 
 
 def _heading(model: Model) -> str:
     k, share = model.n_components, model.explained_variance_ratio[: model.n_components].sum()
     size = f"{_counted(model.n_samples, 'row')}, {_counted(len(model.columns), 'column')}"
-    weighted = " (rows are counted by weight)" if model.digest.intake.weights else ""
+    weighted = " (rows are counted by weight)" if model.recipe.intake.weights else ""
     kept = f"{_counted(k, 'component')} {'keeps' if k == 1 else 'keep'} {share:.1%} of the variance"
-    caveat = " (an overestimate)" if model.overestimates else ""
-    return f"{_wrapped(results.method(model))}\n{size}{weighted}: {kept}{caveat}"
+    return f"{_wrapped(results.method(model))}\n{size}{weighted}: {kept}{model.projection.caveat}"
 
 
 def _variance(model: Model) -> str:
-    table, k = results.variance(model), model.n_components
+    table, k = results.variance(model.projection), model.n_components
     rows = [[table.corner, *table.columns, *["rotated"] * bool(model.rotation), ""]]
     for i, (eigenvalue, share, reached) in enumerate(table.values[: k + 3]):
         if i == ROWS - 10 and k > ROWS:
@@ -66,11 +65,14 @@ def _variance(model: Model) -> str:
 
 
 def _intake(model: Model) -> str:
-    census, policy = model.digest.census, model.digest.intake.missing
+    census, policy = model.census, model.recipe.intake.missing
     skipped, missing = model.skipped_columns, model.missing
     lines = [_listing("Used", model.columns)]
+    lines += [_listing(f"Logged ({option})", names) for option, names in model.recipe.logged.items()]
     if skipped:
-        lines.append(_listing("Skipped", list(skipped), lambda name: f" ({labels.printable(skipped[name])})"))
+        lines.append(
+            _listing("Skipped", list(skipped), lambda name: f" ({display.printable(skipped[name])})")
+        )
     if missing:
         worst = sorted(missing, key=missing.__getitem__, reverse=True)
         lines.append(_listing(f"Missing cells (--missing {policy})", worst, lambda n: f" ({missing[n]:,})"))
@@ -83,9 +85,12 @@ def _intake(model: Model) -> str:
 
 def _loadings(model: Model, kmo: dict[str, float]) -> str:
     extras = {"KMO": kmo} if kmo else {}
-    whole = results.loadings_or_components(model)
-    title = "Components (unit length)" if model.overestimates else "Loadings"
-    if not model.overestimates:
+    loadings = results.available(model, "loadings")
+    whole, title = (
+        loadings or results.TABLES["components"](model),
+        "Loadings" if loadings else "Components (unit length)",
+    )
+    if loadings:
         extras = {"communality": dict(zip(model.columns, model.communalities, strict=True))} | extras
     part = whole.leading(ROWS, COMPONENTS)
     if part.values.shape != whole.values.shape:
@@ -98,10 +103,10 @@ def _loadings(model: Model, kmo: dict[str, float]) -> str:
 
 
 def _between_components(model: Model) -> str:
-    if not model.rotation or model.digest.analysis.rotate != "promax":
+    if not model.rotation or model.analysis.rotate != "promax":
         return ""
     correlations = model.rotation.correlations[:COMPONENTS, :COMPONENTS]
-    names = results.variance(model).rows[: len(correlations)]
+    names = results.variance(model.projection).rows[: len(correlations)]
     return _decimals("Correlations between the components", Table("", names, names, correlations))
 
 
@@ -115,10 +120,10 @@ def _decimals(title: str, table: Table) -> str:
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
     """The first cell of each row goes left, and the others right. The first row is the longest."""
-    widths = [max(labels.cells(row[j]) for row in rows if j < len(row)) for j in range(len(rows[0]))]
+    widths = [max(display.cells(row[j]) for row in rows if j < len(row)) for j in range(len(rows[0]))]
 
     def line(row: Sequence[str]) -> str:
-        gaps = [" " * (width - labels.cells(cell)) for cell, width in zip(row, widths, strict=False)]
+        gaps = [" " * (width - display.cells(cell)) for cell, width in zip(row, widths, strict=False)]
         return "  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]).rstrip()
 
     return "\n".join(map(line, rows))
@@ -130,7 +135,7 @@ def _listing(title: str, names: Sequence[str], remark: Callable[[str], str] = la
 
 
 def _name(name: str) -> str:
-    return labels.shortened(name, NAME_CELLS) or '""'
+    return display.shortened(name, NAME_CELLS) or '""'
 
 
 def _note(note: str) -> str:

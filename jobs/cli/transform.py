@@ -7,10 +7,11 @@ from argparse import Namespace
 
 import jobs
 from jobs.cli.arguments import Parser
+from jobs.driver.scoring import Gaps, Shape
 from jobs.runners.launch import Launch
-from pca_core.base.options import Intake, Keeping, Reading, Scoring
+from pca_core.base.options import Reading, Scoring
 
-OUT = "a .csv or .parquet file in input order; any other name is a new folder of parts"
+OUT = "a .parquet, .csv or .tsv file (text may add .gz), - for standard output, or a new folder of parts"
 
 
 def configure(parser: Parser, scoring: tuple[str, ...] = ()) -> None:
@@ -21,10 +22,9 @@ def configure(parser: Parser, scoring: tuple[str, ...] = ()) -> None:
 
 
 def add_options(parser: Parser, scoring: tuple[str, ...] = ()) -> None:
-    parser.add_options(Keeping)
+    parser.add_options(Shape, only=["keep"] if scoring else ())
     parser.add_options(Scoring, only=scoring)
-    parser.add_options(Intake, only=["na_values"])
-    parser.add_options(Reading, Launch)
+    parser.add_options(Gaps, Reading, Launch)
 
 
 def run(arguments: Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Some files and a runner: launch jobs on them, check what comes back, and say where faults are."""
+"""A table and a runner: launch jobs on them, check what comes back, and say where faults are."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import pyarrow as pa
@@ -14,57 +14,67 @@ import pyarrow as pa
 from jobs.runners import open_runner
 from jobs.runners.launch import Launch, Runner
 from jobs.runners.progress import Progress
-from jobs.task.actions import Summarize
 from jobs.task.work import Action, Outcome, Work
+from pca_core.base import budget
 from pca_core.base.errors import InputError, JobError
 from pca_core.base.names import Names
-from pca_core.base.options import Intake, Options, Reading
-from pca_core.features.block import Block
-from pca_core.summaries import tally
-from pca_core.summaries.base import Summarizer
-from pca_core.summaries.digest import Digest
-from pca_core.tables import sampling
-from pca_core.tables.layout import BadInput, Request, Split
-from pca_core.tables.listing import File
-from pca_core.tables.table import Plan
+from pca_core.base.options import Reading
+from pca_core.tables import files
+from pca_core.tables.kept import Kept
+from pca_core.tables.layout import CHANGED, BadInput, Request, Split
+from pca_core.tables.table import Table
 
 log = logging.getLogger("mrpca")
 
 T = TypeVar("T")
 
 
+@dataclass
 class Session:
-    def __init__(self, plan: Plan, runner: Runner, launch: Launch, request: Request) -> None:
-        self.plan, self.runner, self._launch, self._request = plan, runner, launch, request
+    table: Table
+    reading: Reading
+    launch: Launch
+    runner: Runner
 
     @classmethod
     @contextmanager
-    def open(
-        cls, files: Sequence[File], reading: Reading, intake: Intake, launch: Launch
-    ) -> Iterator[Session]:
-        plan = Plan.of(files, reading, intake.na_values)
-        with closing(open_runner(launch)) as runner:
-            yield cls(plan, runner, launch, Request((), (), intake.na_values, reading.max_bad_rows))
+    def open(cls, table: Table, reading: Reading, launch: Launch) -> Iterator[Session]:
+        with open_runner(launch) as runner:
+            yield cls(table, reading, launch, runner)
 
-    def request(self, numbers: Names, keep: Names = (), summary_bytes: int = 0, widest: int = 0) -> Request:
-        rows = tally.block_rows(max(len(numbers), widest), summary_bytes)
-        return replace(self._request, numbers=numbers, keep=keep, rows=rows, sparse=widest < len(numbers))
+    def request(
+        self, numbers: Names, na_values: Names, rows: int = 0, keep: Names = (), sparse: bool = True
+    ) -> Request:
+        rows = rows or budget.block_rows(len(numbers))
+        return Request(
+            numbers,
+            keep,
+            na_values,
+            self.reading.max_bad_rows,
+            rows,
+            sparse,
+            self.launch.cores,
+            self.runner.memory,
+        )
 
-    def run(self, request: Request, action: Action) -> Outcome:
+    def run(self, request: Request, action: Action, kept: Kept | None = None) -> Outcome:
         """One job over every row."""
 
         def job() -> Outcome:
-            if not self.plan.files:
+            if not self.table.files:
                 return Outcome()
-            with closing(Progress(self.plan.size, self._launch.progress)) as progress:
-                outcome = self.runner.run(self.plan, Work(self.plan.layouts, request, action), progress)
-            require_each_once(outcome.done, self.plan.files)
+            with closing(Progress(self.table.size, self.launch.progress)) as progress:
+                outcome = self.runner.run(
+                    self.table, Work(self.table.layouts, request, action), progress, kept
+                )
+            require_each_once(outcome.done, self.table.files)
             outcome.require_few_bad_rows(request.max_bad_rows)
             return outcome
 
         outcome = self.explained(job)
+        self._require_unchanged()
         for fault in outcome.examples:
-            log.warning("Skipped (1 of %s): %s", f"{outcome.bad_rows:,}", self.plan.explain(fault))
+            log.warning("Skipped (1 of %s): %s", f"{outcome.bad_rows:,}", self.table.explain(fault))
         return outcome
 
     def explained(self, read: Callable[[], T]) -> T:
@@ -73,38 +83,17 @@ class Session:
             try:
                 return read()
             except BadInput as error:
-                if (uncut := self.plan.uncut(error.fault)) is None:
-                    raise InputError(self.plan.explain(error.fault)) from None
-                self.plan = uncut
+                self._require_unchanged()
+                if (uncut := self.table.uncut(error.fault)) is None:
+                    raise InputError(self.table.explain(error.fault)) from None
+                self.table = uncut
             finally:
                 pa.default_memory_pool().release_unused()  # neither numpy nor new threads can reuse it
 
-
-class FileSource:
-    """A session's files, as a source for any method."""
-
-    def __init__(self, session: Session, options: Options) -> None:
-        self._session, self._options = session, options
-        self.columns, self._skipped = session.plan.choose(options.intake)
-        self._inputs = tally.inputs(self.columns, options.intake)
-        session.plan.require(self._inputs, "; mend the file, or --exclude the column")
-
-    def summarize(self, summarizer: Summarizer) -> Digest:
-        return self.summarize_groups(summarizer)[""]
-
-    def summarize_groups(self, summarizer: Summarizer) -> dict[str, Digest]:
-        """One pass, and a digest for each `group` of the plan's files."""
-        request = self._session.request(self._inputs, summary_bytes=summarizer.summary_bytes)
-        tallies = self._session.run(request, Summarize(summarizer, self._options.intake)).tallies
-        groups = dict.fromkeys(whole.group for whole in self._session.plan.files)
-        return {
-            g: tallies.get(g, tally.NOTHING).digest(summarizer, self._skipped, self._options) for g in groups
-        }
-
-    def sample(self) -> Block:
-        session, intake = self._session, self._options.intake
-        rows = session.explained(lambda: sampling.sample(session.plan, session.request(self._inputs), intake))
-        return tally.block_of(rows, self.columns, intake)[0]
+    def _require_unchanged(self) -> None:
+        """What was read of a file that changed meanwhile may be a blend of two."""
+        for file in files.changed([whole.file for whole in self.table.files]):
+            raise InputError(f"{file}: {CHANGED}")
 
 
 def require_each_once(done: Sequence[Split], files: Sequence[Split]) -> None:

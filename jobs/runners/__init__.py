@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
+
 from jobs.runners.inline import InlineRunner
 from jobs.runners.launch import Launch, Runner
 
 
-def open_runner(launch: Launch) -> Runner:
+def open_runner(launch: Launch) -> AbstractContextManager[Runner]:
     if launch.runner == "inline":
-        return InlineRunner(launch)
+        return nullcontext(InlineRunner(launch))
     from jobs.runners.mrjob.runner import StreamingRunner
 
-    return StreamingRunner(launch)
+    return StreamingRunner.open(launch)

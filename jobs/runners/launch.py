@@ -7,8 +7,10 @@ from typing import Any, Protocol
 
 from jobs.runners.progress import Progress
 from jobs.task.work import Outcome, Work
+from pca_core.base import parallel
 from pca_core.base.options import COUNT, Group, option
-from pca_core.tables.table import Plan
+from pca_core.tables.kept import Kept
+from pca_core.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -25,19 +27,26 @@ class Launch(Group):
     split_size: int | None = option(
         None, "bytes of input for each task", rule=COUNT, type=int, metavar="BYTES"
     )
+    memory: str | int | None = option(
+        None, "for decoded rows, such as 600M or 4G (default: a quarter of the machine's)", metavar="SIZE"
+    )
     progress: bool = option(False, "draw a progress bar (default: on a terminal)", type=bool)
     runner_options: Any = option(None, "mrjob's options by their names in mrjob.conf", python_only=True)
 
+    @property
+    def cores(self) -> int:
+        return self.num_cores or parallel.cores()
+
 
 class Runner(Protocol):
-    """Runs any number of jobs, and cleans up after them all when it is closed."""
+    """Runs any number of jobs."""
 
-    def run(self, plan: Plan, work: Work, progress: Progress) -> Outcome: ...
+    memory: int  # that the readers of one process may hold
 
-    def writes_in_one_task(self, plan: Plan) -> bool:
-        """Whether one task can use all the cores, and so write a single output file with no copying."""
+    def run(self, table: Table, work: Work, progress: Progress, kept: Kept | None) -> Outcome: ...
 
-    def staging(self, out: str) -> str:
-        """A fresh folder that tasks can write to, for output that is bound for `out`."""
+    def keeper(self) -> Kept | None:
+        """A place for batches from one job to the next, if its tasks outlive a job."""
 
-    def close(self) -> None: ...
+    def near(self, out: str) -> str:
+        """A place beside which tasks can write the parts of `out`."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from jobs.task.work import Work
-from pca_core.tables.table import Plan
+from pca_core.base.budget import MB
+from pca_core.tables.table import Table
 
-MB = 1 << 20
+SMALL_BYTES = 1 << 16  # such input is one batch
 HDFS_BLOCK = 128 * MB
 HEAP_MB = 512  # Streaming's JVM only pipes lines and sorts tiles; by default it would claim 80%
 JVM_MB = HEAP_MB + 128
@@ -14,43 +15,38 @@ STATES_HELD = 6  # two summaries, both moved to one origin, their sum, and its b
 BATCHES_HELD = 6  # as read, parsed, stacked and centred, and the next
 
 
-def inline_split(plan: Plan, cores: int) -> int:
-    return _clamp(plan.size // (4 * cores), 4 * MB, 32 * MB)
+def inline_split(table: Table, cores: int) -> int:
+    return _clamp(table.size // (4 * cores), 4 * MB, 32 * MB)
 
 
-def inline_workers(plan: Plan, work: Work, cores: int) -> int:
+def inline_workers(table: Table, cores: int, memory: int) -> int:
     """Fewer tasks than cores if each would hold much memory. Their batches still use every core."""
-    return _clamp(max(256 * MB * cores, 768 * MB) // (_reader_bytes(plan) + 1), 1, cores)
+    return _clamp(min(max(256 * MB * cores, 768 * MB), memory) // (table.reader_bytes() + 1), 1, cores)
 
 
-def local_split(plan: Plan, cores: int) -> int:
+def local_split(table: Table, cores: int) -> int:
     """Each task starts a Python, so make few."""
-    return _clamp(plan.size // cores + MB, 16 * MB, 1024 * MB)
+    return _clamp(table.size // cores + MB, 16 * MB, 1024 * MB)
 
 
-def cluster_split(plan: Plan, work: Work) -> int:
+def cluster_split(table: Table, work: Work) -> int:
     """Large enough to outweigh a container's start, and to keep the shuffle near 1% of the input or less."""
     return _clamp(
-        max(min(plan.size // 4 + MB, 512 * MB), 32 * work.action.state_bytes), HDFS_BLOCK, 8192 * MB
+        max(min(table.size // 4 + MB, 512 * MB), 32 * work.action.state_bytes), HDFS_BLOCK, 8192 * MB
     )
 
 
-def jobconf(plan: Plan, work: Work, groups: int) -> dict[str, str]:
+def jobconf(table: Table, work: Work, groups: int) -> dict[str, str]:
     state = work.action.state_bytes * (STATES_HELD + 2 * (groups - 1))
     batch = 8 * work.request.rows * len(work.request.numbers)
     return {
-        "mapreduce.map.memory.mb": _container(state + BATCHES_HELD * batch + _reader_bytes(plan)),
+        "mapreduce.map.memory.mb": _container(state + BATCHES_HELD * batch + table.reader_bytes()),
         "mapreduce.reduce.memory.mb": _container(state),
         "mapreduce.map.java.opts": f"-Xmx{HEAP_MB}m",
         "mapreduce.reduce.java.opts": f"-Xmx{HEAP_MB}m",
         "mapreduce.task.io.sort.mb": "64",
         "mapreduce.reduce.shuffle.input.buffer.percent": "0.4",
     }
-
-
-def _reader_bytes(plan: Plan) -> int:
-    largest = max(plan.files, key=lambda split: split.size, default=None)
-    return plan.layouts[largest.layout].reader_bytes(largest.file) if largest else 0
 
 
 def _container(python_bytes: int) -> str:

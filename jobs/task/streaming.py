@@ -1,4 +1,4 @@
-"""What a task does on a node: find its splits, do the work, and speak Hadoop Streaming's lines of text."""
+"""Hadoop Streaming's lines of text: tasks in, and outcomes out."""
 
 from __future__ import annotations
 
@@ -8,77 +8,78 @@ import sys
 import time
 import uuid
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
+from typing import IO
 
 from mrjob.job import MRJob
 
-import jobs.task.actions  # noqa: F401  (decoding needs its classes)
-from jobs.task.work import Outcome, Work
-from pca_core.base import codec, parallel, storage
+from jobs.task.wire import WIRE, Brief
+from jobs.task.work import Outcome
+from pca_core.base import codec, storage
 from pca_core.base.errors import InputError
-from pca_core.tables.layout import BadInput, Split
+from pca_core.tables.layout import BadInput
 from pca_core.tables.table import Task
 
-BRIEF = "brief.npz"
+BRIEF = "brief.npz"  # in the task's working directory, unless BRIEF_VARIABLE has its path
+BRIEF_VARIABLE = "MRPCA_BRIEF"
 HEARTBEAT_SECONDS = 10
-
-
-@codec.storable("brief")
-@dataclass(frozen=True, eq=False)
-class Brief:
-    """The file that every task of a job finds in its working directory."""
-
-    work: Work
-    threads: int
-    piped: dict[str, Split]  # path -> a file that Hadoop splits and pipes in; other input is manifests
-    faults: str  # the folder in which a failing task says why
 
 
 def manifest(task: Task) -> bytes:
     """A task's splits, as one line."""
-    return base64.b64encode(codec.encode(task)) + b"\n"
+    return base64.b64encode(WIRE.encode(task)) + b"\n"
 
 
 def outcomes(lines: Iterable[bytes]) -> Iterator[Outcome]:
     """Undo `BlockJob.emit`. One outcome's lines come together, in any order."""
     pairs = (line.split(b"\t") for line in lines)
     for _, tiles in groupby(pairs, key=lambda pair: pair[0]):
-        yield codec.decode(codec.untile(tile for _, tile in tiles), "a task's output")
+        yield WIRE.decode(codec.untile(tile for _, tile in tiles), "a task's output")
 
 
 class BlockJob(MRJob):
-    """An MRJob whose mapper takes megabytes at a time. mrjob's own loop makes a call for each line."""
+    """An MRJob whose records are whole tasks and their outcomes, where mrjob's own are lines."""
 
     _last_beat = 0.0
 
     @cached_property
     def brief(self) -> Brief:
-        with open(BRIEF, "rb") as file:
-            return codec.decode(file.read(), BRIEF)
+        with open(os.environ.get(BRIEF_VARIABLE, BRIEF), "rb") as file:
+            return WIRE.decode(file.read(), BRIEF)
 
-    def mapper(self, key: None, value: bytes) -> None:
-        """Never called. Defining it is what gives the step a mapper."""
+    def do(self, task: Task, lines: IO[bytes] | None) -> Outcome:
+        return self.brief.work.map(task, self.brief.threads, self.heartbeat, piped=lines)
 
     def run_mapper(self, step_num: int = 0) -> None:
-        work, threads = self.brief.work, self.brief.threads
-        path = storage.path_of(os.environ.get("mapreduce_map_input_file", ""))  # noqa: SIM112
-        with parallel.one_blas_thread():
-            if whole := self.brief.piped.get(path):
-                start, length = (int(os.environ[f"mapreduce_map_input_{x}"]) for x in ("start", "length"))
-                split = replace(whole, start=start, stop=start + length)
-                self.emit(work.map((split,), threads, self.heartbeat, piped=self.stdin))
-            else:
-                for line in self.stdin:
-                    self.emit(work.map(codec.decode(base64.b64decode(line)), threads, self.heartbeat))
+        self.emit(self.map_pairs(self._tasks(), step_num))
 
-    def emit(self, outcome: Outcome) -> None:
-        """Write an outcome as tiles under one key, which is made from its first split."""
-        key = codec.fingerprint(outcome.done[:1]).encode()
-        for tile in codec.tiles(codec.encode(outcome)):
-            self.stdout.write(b"%s\t%s\n" % (key, tile))
-        self.stdout.flush()
+    def run_reducer(self, step_num: int = 0) -> None:
+        self.emit(self.reduce_pairs(self._outcomes(), step_num))
+
+    def _outcomes(self) -> Iterator[tuple[None, Outcome]]:
+        """All have one key, whatever they were sorted by."""
+        for outcome in outcomes(self.stdin):
+            self.heartbeat()
+            yield None, outcome
+
+    def _tasks(self) -> Iterator[tuple[Task, IO[bytes] | None]]:
+        """Some splits to open; or one whose lines Hadoop pipes in, with those lines."""
+        path = storage.path_of(os.environ.get("mapreduce_map_input_file", ""))  # noqa: SIM112
+        if whole := self.brief.piped.get(path):
+            start, length = (int(os.environ[f"mapreduce_map_input_{x}"]) for x in ("start", "length"))
+            yield (replace(whole, start=start, stop=start + length),), self.stdin
+        else:
+            yield from ((WIRE.decode(base64.b64decode(line)), None) for line in self.stdin)
+
+    def emit(self, pairs: Iterable[tuple[None, Outcome]]) -> None:
+        """Write each outcome as tiles under one key, which is made from its first split."""
+        for _, outcome in pairs:
+            key = codec.fingerprint(outcome.done[:1]).encode()
+            for tile in codec.tiles(WIRE.encode(outcome)):
+                self.stdout.write(b"%s\t%s\n" % (key, tile))
+            self.stdout.flush()
 
     def heartbeat(self, *_: int) -> None:
         """Hadoop kills a task that is silent for ten minutes."""
@@ -94,7 +95,7 @@ class BlockJob(MRJob):
             reason = (
                 error.fault if isinstance(error, BadInput) else (isinstance(error, InputError), _line(error))
             )
-            storage.write(f"{self.brief.faults}/{uuid.uuid4().hex}", codec.encode(reason))
+            storage.write(f"{self.brief.faults}/{uuid.uuid4().hex}", WIRE.encode(reason))
             raise
 
     @classmethod

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import IO, Any, ClassVar, Protocol
 
 from pca_core.base import parallel
-from pca_core.base.codec import storable
 from pca_core.base.errors import CellError
 from pca_core.summaries.tally import NOTHING, Tally
-from pca_core.tables.delimited.layout import TextLayout
+from pca_core.tables.kept import Kept
 from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Piece, Request, Split
+from pca_core.tables.sink import Written
 from pca_core.tables.table import Task
 
 EXAMPLES = 3  # skipped rows to show
@@ -19,13 +20,22 @@ EXAMPLES = 3  # skipped rows to show
 Report = Callable[[int, int], None]  # told each batch's rows and bytes
 
 
-@storable("outcome")
+@dataclass(frozen=True)
+class Part:
+    """What one task wrote."""
+
+    split: Split  # its first
+    written: Written | None  # None if it had no rows
+    bare_above: int  # lines of bare delimiters above its last row
+    bare_below: int
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """What some tasks did. The reducer adds outcomes."""
 
     tallies: dict[str, Tally] = field(default_factory=dict)  # group -> what was summarized
-    parts: tuple[tuple[Split, str], ...] = ()  # each file written, after the split that it begins with
+    parts: tuple[Part, ...] = ()
     done: tuple[Split, ...] = ()  # the launcher checks that these tile the input
     rows: int = 0
     bad_rows: int = 0
@@ -45,7 +55,7 @@ class Outcome:
     @classmethod
     def total(cls, outcomes: Iterable[Outcome]) -> Outcome:
         """Their sum, in linear time: `+` would copy the ever longer tuples for each of 100,000 tasks."""
-        total, parts, done = cls(), list[tuple[Split, str]](), list[Split]()
+        total, parts, done = cls(), list[Part](), list[Split]()
         for outcome in outcomes:
             parts += outcome.parts
             done += outcome.done
@@ -69,7 +79,11 @@ class Action(Protocol):
         """The size of what a task holds besides its batch."""
 
     @property
-    def in_one_task(self) -> bool: ...
+    def prefers_one_task(self) -> bool: ...
+
+    @property
+    def shares_blas(self) -> bool:
+        """Whether its products are few and large, so that each should use every core."""
 
     def apply(self, batch: Batch, split: Split) -> Any:
         """The costly part, on any thread."""
@@ -78,7 +92,6 @@ class Action(Protocol):
         """A task's results, in input order."""
 
 
-@storable("work")
 @dataclass(frozen=True, eq=False)
 class Work:
     """All that a task is told, besides its splits."""
@@ -87,7 +100,14 @@ class Work:
     request: Request
     action: Action
 
-    def map(self, task: Task, threads: int, report: Report, piped: IO[bytes] | None = None) -> Outcome:
+    def map(
+        self,
+        task: Task,
+        threads: int,
+        report: Report,
+        piped: IO[bytes] | None = None,
+        kept: Kept | None = None,
+    ) -> Outcome:
         """Do one task. `piped` has the lines of its one split, if Hadoop reads them for us."""
         ledger = Outcome()
 
@@ -103,7 +123,7 @@ class Work:
         def results() -> Iterator[Any]:
             nonlocal ledger
             for result, read, size in parallel.ordered_map(
-                process, self._pieces(task, threads, piped), threads
+                process, self._pieces(task, threads, piped, kept), threads
             ):
                 ledger += read
                 ledger.require_few_bad_rows(self.request.max_bad_rows)
@@ -112,13 +132,15 @@ class Work:
 
         return self.action.collect(results(), task) + ledger + Outcome(done=task)
 
-    def _pieces(self, task: Task, threads: int, piped: IO[bytes] | None) -> Iterator[tuple[Split, Piece]]:
-        request = replace(self.request, spare_cores=threads > 1)
+    def _pieces(
+        self, task: Task, threads: int, piped: IO[bytes] | None, kept: Kept | None
+    ) -> Iterator[tuple[Split, Piece]]:
+        request = replace(self.request, threads=threads)
         for split in task:
             layout = self.layouts[split.layout]
-            if piped is None:
-                pieces = layout.pieces(split, request)
-            else:
-                assert isinstance(layout, TextLayout)
-                pieces = layout.piped_pieces(split, request, piped)
-            yield from ((split, piece) for piece in pieces)
+            decode = (
+                partial(layout.piped_pieces, split, request, piped)
+                if piped
+                else partial(layout.pieces, split, request)
+            )
+            yield from ((split, piece) for piece in (kept.read(split, decode) if kept else decode()))

@@ -14,13 +14,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from jobs.update.state import State
-from pca_core.base import codec, storage
+import pca_core
+from jobs.update.state import Part, Stamp, State
+from pca_core import Model
+from pca_core.base import storage
+from pca_core.base.codec import Archive
 from pca_core.base.errors import InputError, JobError
-from pca_core.model import Model
+from pca_core.stored import files, schema, upgrades
 from pca_core.summaries.digest import Digest
 
-_DRAFT = r"\..*\.[0-9a-f]{12}\.tmp"  # what `storage.write` leaves if it is killed
+CODEC = schema.codec(state=State, part=Part, stamp=Stamp)
+
+_DRAFT = rf"\..*{storage.DRAFT}"  # what `storage.write` leaves if it is killed
 _OURS = re.compile(rf"(\d{{6,}}|[0-9a-f]{{16}})\.npz|{_DRAFT}")
 
 
@@ -36,7 +41,7 @@ class Folder:
         self.current, self.held = self.path / "current.npz", self.path / "held.npz"
         self.log, self.manifest = self.path / "log.jsonl", self.path / "state.npz"
         self._lock, self._models = self.path / "lock", self.path / "models"
-        self._summaries = self.path / "summaries"
+        self._summaries, self._layouts = self.path / "summaries", self.path / "layouts.npz"
 
     def __str__(self) -> str:
         return storage.shown(str(self.path))
@@ -75,27 +80,51 @@ class Folder:
                 raise
 
     def commit(self, state: State) -> None:
-        storage.write(str(self.manifest), codec.encode(state))
+        storage.write(str(self.manifest), CODEC.encode(state))
         self.publish(state)
         self._sweep(state)
 
     def publish(self, state: State) -> None:
-        model = storage.read(str(self.model_path(state.current)))
-        if not (self.current.exists() and self.current.read_bytes() == model):
-            storage.write(str(self.current), model)
+        """A damaged model is never copied over current.npz."""
+        path = self.model_path(state.current)
+        if path.exists() and self.current.exists() and self.current.read_bytes() == path.read_bytes():
+            return
+        if self.healthy(path):
+            storage.write(str(self.current), path.read_bytes())
+
+    def healthy(self, path: Path) -> Model | None:
+        with suppress(InputError):
+            if (model := pca_core.load(path)).digest:  # which is read only now
+                return model
+        return None
+
+    def last_model(self, state: State) -> Model | None:
+        """The current one, or its copy if it is damaged."""
+        return (
+            (self.healthy(self.model_path(state.current)) or self.healthy(self.current))
+            if state.current
+            else None
+        )
+
+    def cached_layouts(self) -> bytes:
+        with suppress(OSError):
+            return self._layouts.read_bytes()
+        return b""
+
+    def cache_layouts(self, data: bytes | None) -> None:
+        with suppress(OSError):  # the next run can do without
+            if data is not None:
+                storage.write(str(self._layouts), data)
 
     def model_path(self, number: int | str) -> Path:
         return self._models / f"{int(number):06d}.npz"
-
-    def model(self, number: int) -> Model:
-        return self._read(self.model_path(number), Model, "put it back, or --restore another model")
 
     def summary(self, key: str) -> Digest:
         way_out = "--reread makes it again, or --prune drops it if its files have vanished"
         return self._read(self._summary_path(key), Digest, way_out)
 
     def store(self, key: str, digest: Digest) -> None:
-        storage.write(str(self._summary_path(key)), codec.encode(digest))
+        files.write(digest, str(self._summary_path(key)))
 
     def _summary_path(self, key: str) -> Path:
         return self._summaries / f"{key}.npz"
@@ -107,7 +136,8 @@ class Folder:
     def _read(self, path: Path, kind: type, way_out: str) -> Any:
         where = storage.shown(str(path))
         try:
-            if not isinstance(found := codec.decode(storage.read(str(path)), where), kind):
+            archive = Archive(storage.read(str(path)), where)
+            if not isinstance(found := CODEC.build(upgrades.current(archive), archive), kind):
                 raise InputError(f"{where} is not the file that the update wrote")
         except InputError as error:
             raise InputError(f"{error}; {way_out}") from None

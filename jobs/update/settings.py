@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import glob
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import date
+from fnmatch import fnmatchcase
 from typing import Any
 
 from jobs.update import window
 from pca_core import methods
+from pca_core.base import storage
 from pca_core.base.errors import InputError
-from pca_core.base.options import COUNT, Group, Options, Reading, flag, option, refuse_unknown
+from pca_core.base.options import COUNT, Group, Reading, flag, option, parse
+from pca_core.methods.base import Options
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,14 @@ class Tonight(Group):
     forget: tuple[str, ...] = option(
         (), "prune only these files or partitions: paths or globs", metavar="A,B"
     )
+    expired: tuple[str, ...] = option(
+        (),
+        "for --keep-deleted: rows that vanish from these are gone for good, and stay counted",
+        metavar="A,B",
+    )
+    replaced: tuple[str, ...] = option(
+        (), "and rows that vanish from these were moved to newer files, or corrected there", metavar="A,B"
+    )
     reread: bool = option(False, "read every file again, changed or not", type=bool)
     reconfigure: bool = option(
         False, "replace all of fit's remembered options by those given, and accept new columns", type=bool
@@ -52,7 +65,7 @@ class Tonight(Group):
 _RETENTION = {spec.name for spec in fields(Retention)}
 # No model depends on these, so they may differ from last night's.
 _FREE = _RETENTION | {"max_bad_rows", "mode", "seed", "passes", "extra_components"}
-_UNORDERED = {"exclude", "na_values"}  # not --columns, whose order is the model's
+_UNORDERED = {"exclude", "na_values", "log", "log1p"}  # not --columns, whose order is the model's
 
 
 @dataclass(frozen=True)
@@ -65,10 +78,9 @@ class Settings:
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Settings:
-        rest = dict(keywords)
-        settings = cls(Options.take(rest), Reading.take(rest), Retention.take(rest))
-        refuse_unknown(rest)
-        settings.require_regular(0)
+        reading, retention, *groups = parse(keywords, Reading, Retention, *Options.GROUPS)
+        settings = cls(Options(*groups), reading, retention)
+        methods.require_additive(0, settings.options)
         return settings
 
     @property
@@ -95,26 +107,20 @@ class Settings:
 
     def reads_like(self, other: Settings) -> bool:
         """Whether a file gives the same summary of the same columns under both."""
+        ours, theirs = ((x.reading.deciding(), x.options.intake.deciding()) for x in (self, other))
+        return ours == theirs
 
-        def recipe(settings: Settings) -> Any:
-            intake = settings.options.intake
-            reading = asdict(settings.reading) | {"max_bad_rows": 0}
-            return reading, intake.missing, set(intake.na_values), intake.weights
 
-        return recipe(self) == recipe(other)
-
-    def require_regular(self, p: int) -> None:
-        if methods.choose(p, self.options) is methods.regular:
-            return
-        exact = "only regular mode can be updated exactly"
-        if p:
-            raise InputError(
-                f"--mode auto is randomized on {p:,} columns, and {exact}; "
-                "give --mode regular, or fewer --columns"
-            )
-        method, kernel = self.options.method, self.options.kernel.kernel
-        asked = f"--mode {method.mode}" if method.mode == "randomized" else f"--sketch {method.sketch}"
-        raise InputError(f"{f'--kernel {kernel}' if kernel else asked}: {exact}; use `mrpca fit`")
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a part's name is, or lies under, one of some paths or globs."""
+    roots = [(storage.resolve(x), f"{glob.escape(os.getcwd())}/{x}") for x in patterns]
+    return lambda name: (
+        any(
+            f"{name}/".startswith(f"{path}/") or fnmatchcase(name, path) or fnmatchcase(name, here)
+            for path, here in roots
+        )
+        or "*" in patterns
+    )
 
 
 def _same(name: str, ours: Any, theirs: Any) -> bool:

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from functools import cache
 
-from jobs.driver.session import FileSource, Session
+from jobs.driver.session import Session
+from jobs.driver.source import FileSource
 from jobs.runners.launch import Launch
-from jobs.update import survey, vanished
+from jobs.update import columns, survey, vanished
 from jobs.update.folder import Folder
-from jobs.update.layouts import Layouts, require_same_columns
-from jobs.update.settings import Settings, Tonight
+from jobs.update.settings import Settings, Tonight, matcher
 from jobs.update.state import Part, Stamp, State
-from jobs.update.sums import Adder, columns_key
 from jobs.update.window import Window
 from pca_core.base import codec, storage
 from pca_core.base.errors import InputError, JobError
 from pca_core.base.names import Names, listed
+from pca_core.features.recipe import Recipe
 from pca_core.methods import regular
-from pca_core.summaries import tally
-from pca_core.summaries.digest import Digest
-from pca_core.tables.table import Plan
+from pca_core.tables import files
+from pca_core.tables.files import File
+from pca_core.tables.table import Table
 
 JOB_BYTES = 256 << 20  # of summaries from one job; more parts than that take several jobs
 
@@ -32,7 +31,8 @@ JOB_BYTES = 256 << 20  # of summaries from one job; more parts than that take se
 class Stock:
     state: State  # with the new parts, and still the old models
     counted: tuple[Part, ...]  # those that the model is made of
-    plan: Plan  # of their files
+    recipe: Recipe
+    skipped: dict[str, str]
     pruned: Names
 
 
@@ -45,20 +45,17 @@ class Stocktaking:
         self._folder, self._before, self._settings = folder, before, settings
         self._tonight, self._launch = tonight, launch
         self._window = Window.of(settings.retention.window, tonight.as_of)
-        self._layouts = Layouts(before, settings)
-        self._was = {part.name: part for part in before.present}
         self._parts = {(part.name, part.files): part for part in before.present}
-        self._listing: list[tuple[str, Stamp]] = []
-        self._opened: set[Stamp] = set()
+        self.known = survey.Known(before, settings, b"" if tonight.reread else folder.cached_layouts())
         self.read: set[Part] = set()
         self.waiting: set[str] = set()  # the URIs of files
 
     def take(self, inputs: Sequence[str]) -> Stock:
         """If files change under us, try again without them. What was read of the others is not read twice."""
-        self._listing = survey.listing(inputs)
+        listing = survey.listing(inputs)
         while True:
             try:
-                stock = self._attempt()
+                stock = self._attempt(listing)
             except (InputError, JobError, OSError):
                 if not self._more_must_wait():
                     raise
@@ -67,158 +64,96 @@ class Stocktaking:
                     return stock
 
     def _more_must_wait(self) -> bool:
-        changed = survey.changed(self._opened) - self.waiting
+        changed = {file.uri for file in files.changed(list(self.known.opened))} - self.waiting
         self.waiting |= changed
         return bool(changed)
 
-    def _attempt(self) -> Stock:
+    def _attempt(self, listing: dict[File, str]) -> Stock:
         """Plan the files that are not waiting, and read each part that lacks a summary of their columns."""
-        wanted, left_alone = self._divide()
+        wanted, left_alone = self._divide(listing)
+        table, stamps = Table.of(wanted, self.known.surveys(wanted)), self.known.stamps(wanted)
+        pruned, before = self._pruned([*stamps, *(stamp for part in left_alone for stamp in part.files)])
+        kept = list(before.vanished) if self._settings.retention.keep_deleted else []
+        covered, own = vanished.aliases(stamp for part in kept for stamp in part.files), defaultdict(list)
+        for file, stamp in zip(wanted, stamps, strict=True):
+            if covered.isdisjoint(stamp.aliases):  # or it counts already, with the files that it outlived
+                own[listing[file]].append(stamp)
+        fresh = [self._parts.get(key, Part(*key)) for key in ((n, tuple(group)) for n, group in own.items())]
+        left_alone = [part for part in left_alone if covered.isdisjoint(vanished.aliases(part.files))]
 
-        def stock(columns: Names) -> Stock:
-            parts = {name: self._part(name, stamps) for name, stamps in wanted.items()}
-            return self._stock(left_alone | parts, columns)
+        unread = [
+            part for part in kept + left_alone if part.has_rows and self._window.holds(part.files[0].file)
+        ]
+        recipe, skipped = self._recipe(table, unread)
+        key = columns.key(recipe.features)
+        self._read([part for part in fresh if part.has_rows and part.columns != key], table, recipe)
+        fresh = [self._parts.get((part.name, part.files), part) for part in fresh]
+        state = replace(before, present=(*left_alone, *fresh), columns=recipe.features)
+        return Stock(state, (*unread, *(part for part in fresh if part.has_rows)), recipe, skipped, pruned)
 
-        files = [stamp for name, stamp in self._listing if name in wanted and stamp.uri not in self.waiting]
-        found = self._planned(files, lambda: stock(self._before.columns))
-        for _ in range(2):  # reading can show that a vanished part lives on, and so has no say in the columns
-            columns = self._checked_columns(found.plan)
-            key = columns_key(columns)
-            stale = [p for p in found.state.present if p.name in wanted and p.has_rows and p.columns != key]
-            if not stale:
-                break
-            self._read(stale, found.plan, columns)
-            found = stock(columns)
-        return replace(found, state=replace(found.state, columns=self._checked_columns(found.plan)))
-
-    def _planned(self, files: Sequence[Stamp], stock: Callable[[], Stock]) -> Stock:
-        """Open only new files. But `fit` judges a file by those before it too: in doubt, do as it does."""
-        new = [stamp for stamp in files if stamp not in self._layouts]
-        if len(new) < len(files):
-            with suppress(InputError):
-                self._learn(new)
-                found = stock()
-                columns, _ = found.plan.choose(self._settings.options.intake)
-                same_columns = columns_key(columns) == columns_key(self._before.columns)
-                if same_columns and not self._layouts.may_share_a_header(new, files):
-                    return found
-        self._learn(files)
-        return stock()
-
-    def _divide(self) -> tuple[dict[str, list[Stamp]], dict[str, Part]]:
-        """The files that each part should be made of tonight, and the stored parts that stay as they are."""
-        listed_files: dict[str, list[Stamp]] = {}
-        for name, stamp in self._listing:
-            listed_files.setdefault(name, []).append(stamp)
-        wanted, left_alone = {}, {}
-        for name, stamps in listed_files.items():
-            steady, old = [stamp for stamp in stamps if stamp.uri not in self.waiting], self._was.get(name)
-            in_flux = old and steady != stamps and not _versions(old.files) <= _versions(steady)
-            if steady and not in_flux and self._window.holds(stamps[0].file):
-                wanted[name] = steady
+    def _divide(self, listing: dict[File, str]) -> tuple[list[File], list[Part]]:
+        """The files that count tonight, and the stored parts that stay as they are."""
+        by_part, was = defaultdict(list), {part.name: part for part in self._before.present}
+        for file, name in listing.items():
+            by_part[name].append(file)
+        wanted, left_alone = [], []
+        for name, group in by_part.items():
+            steady, old = [file for file in group if file.uri not in self.waiting], was.get(name)
+            in_flux = old and steady != group and not {stamp.file for stamp in old.files} <= set(steady)
+            if steady and not in_flux and self._window.holds(group[0]):
+                wanted += steady
             elif old:
-                left_alone[name] = old
+                left_alone.append(old)
         return wanted, left_alone
 
-    def _learn(self, stamps: Sequence[Stamp]) -> None:
-        self._opened.update(stamps)
-        survey.settle(stamps)
-        self._layouts.learn(stamps)
+    def _pruned(self, stamps: list[Stamp]) -> tuple[Names, State]:
+        """The names that are pruned tonight, and the last state with tonight's vanished parts."""
+        before, tonight, now = self._before, self._tonight, {stamp.uri: stamp for stamp in stamps}
 
-    def _part(self, name: str, stamps: Iterable[Stamp]) -> Part:
-        files = tuple(self._layouts[stamp] for stamp in stamps)
-        if part := self._parts.get((name, files)):
-            return part
-        part, old = Part(name, files), self._was.get(name)
-        if old and old.marks < part.marks:
-            return replace(part, earlier=replace(old, summary="", earlier=None))
-        return part
+        @cache
+        def grew(old: Stamp) -> bool:
+            new = now.get(old.uri)
+            return new is not None and new.size > old.size and survey.mark(new.file, old.size) == old.mark
 
-    def _stock(self, present: dict[str, Part], columns: Names) -> Stock:
-        same_rows = Adder(self._folder, columns, self._settings.options).same_rows
-        gone, set_aside = vanished.sort_out(self._before, present, same_rows)
-        pruned = self._to_prune(gone + set_aside)
-        gone, set_aside = (tuple(p for p in parts if p.name not in pruned) for parts in (gone, set_aside))
-        parts = present | (
-            {part.name: part for part in gone} if self._settings.retention.keep_deleted else {}
+        doomed = (lambda name: True) if tonight.prune else matcher(tonight.forget)
+        gone = vanished.sort_out(before, stamps, grew, self._settings.retention.keep_deleted, tonight, doomed)
+        pruned = tuple(dict.fromkeys(part.name for part in (*gone, *before.set_aside) if doomed(part.name)))
+        gone_now, set_aside = (
+            tuple(p for p in parts if not doomed(p.name)) for parts in (gone, before.set_aside)
         )
-        counted = tuple(
-            part for part in parts.values() if part.has_rows and self._window.holds(part.files[0].file)
-        )
-        files = self._in_order(counted)
-        keys = tuple(dict.fromkeys(stamp.layout for _, stamp in files if stamp.layout))
-        state = replace(
-            self._before,
-            present=tuple(present.values()),
-            vanished=gone,
-            set_aside=set_aside,
-            counted_layouts=keys,
-        )
-        used = {stamp.layout for part in state.parts for stamp in part.files}
-        state = replace(state, layouts={k: layout for k, layout in self._layouts.by_key.items() if k in used})
-        return Stock(state, counted, self._layouts.plan(files), pruned)
+        return pruned, replace(before, vanished=gone_now, set_aside=set_aside)
 
-    def _to_prune(self, parts: Sequence[Part]) -> Names:
-        patterns = ["*"] if self._tonight.prune else list(map(storage.resolve, self._tonight.forget))
-
-        def named(name: str) -> bool:
-            return any(name == x or name.startswith(f"{x}/") or fnmatchcase(name, x) for x in patterns)
-
-        return tuple(dict.fromkeys(part.name for part in parts if named(part.name)))
-
-    def _in_order(self, parts: Iterable[Part]) -> list[tuple[str, Stamp]]:
-        """As `fit` would list them, since the first file orders and spells the columns."""
-        ranks = {stamp.uri: rank for rank, (_, stamp) in enumerate(self._listing)}
-        files = [(part.name, stamp) for part in parts for stamp in part.files]
-
-        def path(file: tuple[str, Stamp]) -> list[str]:
-            return file[1].uri.split("/")
-
-        here = sorted((file for file in files if file[1].uri in ranks), key=lambda file: ranks[file[1].uri])
-        gone = sorted((file for file in files if file[1].uri not in ranks), key=path)
-        return list(heapq.merge(here, gone, key=path))
-
-    def _checked_columns(self, plan: Plan) -> Names:
-        intake, window = self._settings.options.intake, self._window
-        if not plan.files and self.waiting:
+    def _recipe(self, table: Table, unread: list[Part]) -> tuple[Recipe, dict[str, str]]:
+        window = self._window
+        if not (table.files or unread) and self.waiting:
             raise JobError(
                 f"no rows yet: {listed(map(storage.shown, self.waiting))} changed while being read"
             )
-        if not plan.files and window.days:
+        if not (table.files or unread) and window.days:
             raise InputError(f"--window: there are no rows in the {window.days} days up to {window.today}")
-        columns, _ = plan.choose(intake)
-        plan.require(
-            tally.inputs(columns, intake), "; mend the file, or --exclude the column and --reconfigure"
+        return columns.choose(
+            table, unread, self._folder, self._before, self._settings, self._tonight.reconfigure
         )
-        if not self._tonight.reconfigure:
-            require_same_columns(self._before, plan, columns)
-        self._settings.require_regular(len(columns))
-        return columns
 
-    def _read(self, parts: Sequence[Part], plan: Plan, columns: Names) -> None:
-        options = self._settings.options
-        summarizer = regular.summarizer(columns, options)
+    def _read(self, parts: Sequence[Part], table: Table, recipe: Recipe) -> None:
+        if not parts:
+            return
+        summarizer = regular.summarizer(recipe)
         size = max(JOB_BYTES // summarizer.summary_bytes, 1)
-        with Session.open([], self._settings.reading, options.intake, self._launch) as session:
-            session.plan = plan
-            source = FileSource(session, options)
+        with Session.open(table, self._settings.reading, self._launch) as session:
+            source = FileSource(session, recipe, {}, self._settings.options.analysis)
             for start in range(0, len(parts), size):
                 batch = {part.name: part for part in parts[start : start + size]}
-                files = [(part.name, stamp) for part in batch.values() for stamp in part.files]
-                self._opened.update(stamp for _, stamp in files)
-                session.plan = self._layouts.plan(files)
+                names = {stamp.file: part.name for part in batch.values() for stamp in part.files}
+                self.known.opened.update(names)
+                session.table = table.grouped(names.get)
                 for name, digest in source.summarize_groups(summarizer).items():
-                    self._store(batch[name], digest)
-
-    def _store(self, part: Part, digest: Digest) -> None:
-        moments, key = digest.summary, codec.fingerprint(digest)
-        self._folder.store(key, digest)
-        squares = moments.f + moments.origin * (2 * moments.e + moments.counts * moments.origin)
-        columns, rows = columns_key(moments.columns), digest.census.rows
-        read = replace(part, summary=key, columns=columns, rows=rows, squares=float(squares.sum()))
-        self._parts[part.name, part.files] = read
-        self.read.add(read)
-
-
-def _versions(stamps: Iterable[Stamp]) -> set[object]:
-    return {stamp.version for stamp in stamps}
+                    self._folder.store(key := codec.fingerprint(digest), digest)
+                    part = replace(
+                        batch[name],
+                        summary=key,
+                        columns=columns.key(recipe.features),
+                        rows=digest.census.rows,
+                    )
+                    self._parts[part.name, part.files] = part
+                    self.read.add(part)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import hashlib
 import operator
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -19,12 +19,11 @@ from itertools import count, pairwise
 import numpy as np
 
 from jobs.update.folder import Folder
-from jobs.update.state import Part, same_checksum
+from jobs.update.state import Part
 from pca_core.base import codec, storage
 from pca_core.base.errors import InputError
-from pca_core.base.names import Names, find, fold, listed
-from pca_core.base.options import Options
-from pca_core.methods import regular
+from pca_core.base.names import find, listed
+from pca_core.features.recipe import Recipe
 from pca_core.summaries.digest import Digest
 
 BRANCHES = 8  # of a node, on average
@@ -46,11 +45,11 @@ class Node:
 class Adder:
     """Sums of parts, in one order and spelling of the columns."""
 
-    def __init__(self, folder: Folder, columns: Names, options: Options) -> None:
-        self._folder, self._columns, self._options = folder, columns, options
+    def __init__(self, folder: Folder, recipe: Recipe) -> None:
+        self._folder, self._recipe = folder, recipe
 
     def tree(self, parts: Iterable[Part]) -> Node:
-        salt = codec.fingerprint((self._columns, self._options.intake))
+        salt = codec.fingerprint(self._recipe)
         nodes = [Node(part.summary, part) for part in sorted(parts, key=lambda part: part.name)]
         for level in count(1):
             if len(nodes) == 1:
@@ -73,27 +72,9 @@ class Adder:
         self._folder.store(node.key, digest)
         return digest
 
-    def same_rows(self, ours: Sequence[Part], theirs: Sequence[Part]) -> bool:
-        """Whether two sets of parts have the same count, means and scatter. Checksums spare most loads."""
-        if not same_checksum(ours, theirs):
-            return False
-        try:
-            a, b = (
-                reduce(operator.add, (self._load(part).summary for part in side if part.summary))
-                for side in (ours, theirs)
-            )
-        except InputError:
-            return False
-        S = a.scatter()
-        spread = np.sqrt(np.abs(S.diagonal()))
-        room = 1e-9 * spread + 1e-14 * np.abs(a.mean) * np.sqrt(a.n)  # for rounding, in the units of `spread`
-        close_means = np.abs(a.mean - b.mean) * np.sqrt(a.n) <= room
-        close_scatter = np.abs(S - b.scatter()) <= np.outer(spread + room, room) + np.outer(room, spread)
-        return bool(close_means.all() and close_scatter.all())
-
     def _load(self, part: Part) -> Digest:
         """A part's summary in our columns. If it has more, as one of vanished files may, it is cut down."""
-        digest, columns, intake = self._folder.summary(part.summary), self._columns, self._options.intake
+        digest, recipe, columns = self._folder.summary(part.summary), self._recipe, self._recipe.features
         moments, census = digest.summary, digest.census
         found = find(columns, moments.columns)
         flaw = None
@@ -101,8 +82,8 @@ class Adder:
             flaw = f"has no column {listed(absent)}"
         elif len(columns) < len(moments.columns) and (census.dropped or census.bad_rows):
             flaw = "left out rows for the sake of columns that no longer count"
-        elif (digest.intake.missing, digest.intake.weights) != (intake.missing, intake.weights):
-            flaw = "was made with another --missing or --weights"
+        elif differences := recipe.differences(digest.recipe.only(columns)):
+            flaw = f"was made with another {' and '.join(differences)}"
         if flaw:
             raise InputError(
                 f"{storage.shown(part.name)} cannot be read again, and its summary {flaw}; "
@@ -112,13 +93,8 @@ class Adder:
             moments = moments.select(np.array(found))
         gaps = zip(columns, map(census.missing.get, moments.columns), strict=True)
         census = replace(census, missing={name: n for name, n in gaps if n}, skipped={})
-        summarizer = regular.summarizer(columns, self._options)
-        return Digest(summarizer, replace(moments, columns=columns), census, intake, self._options.analysis)
-
-
-def columns_key(columns: Names) -> str:
-    """The same for any order and spelling of some columns."""
-    return codec.fingerprint(sorted(map(fold, columns)))
+        summarizer, moments = replace(digest.summarizer, columns=columns), replace(moments, columns=columns)
+        return replace(digest, summarizer=summarizer, summary=moments, census=census, recipe=recipe)
 
 
 def _rank(part: Part) -> int:

@@ -1,104 +1,111 @@
-"""What the input holds now, and whether it held still while we read it."""
+"""What the input holds now: its files, their parts, and what planning knows of each."""
 
 from __future__ import annotations
 
 import hashlib
-import os
 import re
-import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import TypeVar
+from dataclasses import replace
 
-from jobs.update.state import Stamp
-from pca_core.base import parallel, storage
-from pca_core.tables.formats import REMOTE_THREADS
-from pca_core.tables.layout import open_planned
-from pca_core.tables.listing import File, list_files
+from jobs.update.settings import Settings
+from jobs.update.state import Stamp, State
+from pca_core.base import codec, storage
+from pca_core.base.errors import InputError
+from pca_core.tables import files, formats
+from pca_core.tables.files import File
+from pca_core.tables.layout import Survey, open_planned
+from pca_core.tables.listing import list_files, rooted
 
 END_BYTES = 64 << 10  # of each end of a file, in its mark
-SECOND = 10**9
 
 _PARTITION = re.compile(r".*/[^/=]+=[^/]*(?=/)", re.DOTALL)
+_CACHE = codec.Codec.of(*formats.LAYOUT_TYPES)
 
-T = TypeVar("T")
 
-
-def listing(inputs: Sequence[str]) -> list[tuple[str, Stamp]]:
-    """Each input file after the name of its part, in the order that `fit` takes them. Opens none.
+def listing(inputs: Sequence[str]) -> dict[File, str]:
+    """Each input file, and the name of its part. Opens none.
 
     A partition is the innermost name=value folder above a file. One that lies above the input's own folder,
     as in /srv/env=prod/logs, is only a path.
     """
-    files = list_files(inputs)
-    roots = [_root(uri) for uri in map(storage.resolve, inputs)]
-    uris = {file.uri for file in files}
-    outer = {
-        found[0] for root in roots if (found := _PARTITION.match(_folder(root) if root in uris else root))
-    }
+    listed = list_files(inputs)
+    roots = (root for root, _ in map(rooted, inputs) if root)
+    folders = (storage.parent(root.uri) if root.kind == "file" else root.uri for root in roots)
+    outer = {found[0] for folder in folders if (found := _PARTITION.match(folder))}
 
     def part_of(uri: str) -> str:
         found = _PARTITION.match(uri)
         return found[0] if found and found[0] not in outer else uri
 
-    return [(part_of(file.uri), _stamp(file)) for file in files]
+    return {file: part_of(file.uri) for file in listed}
 
 
-def changed(stamps: Collection[Stamp]) -> set[str]:
-    """The URIs of those that are no longer as they were listed."""
-    folders = sorted({_folder(stamp.uri) for stamp in stamps})
-    now = {
-        f"{folder}/{info.base_name}": info
-        for folder, infos in zip(folders, _each(lambda f: storage.children(f or "/"), folders), strict=True)
-        for info in infos
-    }
-    return {
-        stamp.uri
-        for stamp in stamps
-        if not (info := now.get(stamp.uri))
-        or _stamp(File(stamp.uri, info.size, info.mtime_ns or 0)).version != stamp.version
-    }
+def mark(file: File, size: int) -> str:
+    """Of the first `size` bytes of a file."""
+    digest = hashlib.sha256(b"%d" % size)
+    with open_planned(file) as handle:
+        for start in sorted({0, max(size - END_BYTES, 0)}):
+            digest.update(handle.read_at(min(size, END_BYTES), start))
+    return digest.hexdigest()[:16]
 
 
-def settle(stamps: Collection[Stamp]) -> None:
-    """Wait until a rewrite of any of these would get a later time. On S3, times are whole seconds."""
-    wait, now = 0, time.time_ns()
-    for stamp in stamps:
-        written = stamp.changed_ns or stamp.modified_ns
-        tick = SECOND // 100 if written % SECOND else SECOND
-        wait = max(wait, min(written + tick - now, tick))
-    time.sleep(wait / SECOND)
+class Known:
+    """The survey and the stamp of each version of a file. Surveys are kept in a cache that may be lost."""
+
+    def __init__(self, state: State, settings: Settings, cache: bytes) -> None:
+        self._settings, self._cache = settings, cache
+        self._stamps = {stamp.file: stamp for part in state.vanished + state.present for stamp in part.files}
+        self._seen = {alias: stamp.seen for stamp in self._stamps.values() for alias in stamp.aliases}
+        self._tonight = 1 + max([*self._seen.values(), *(part.cleared for part in state.vanished)], default=0)
+        self._surveys: dict[str, Survey] = {}
+        self.opened: set[File] = set()
+        with suppress(InputError, ValueError, TypeError):
+            edition, layouts, entries = _CACHE.decode(cache)
+            if edition == self._edition():
+                self._surveys = {key: Survey(layouts[i], *rest) for key, i, *rest in entries}
+
+    def surveys(self, wanted: Sequence[File]) -> list[Survey]:
+        new = self._open([file for file in wanted if _key(file) not in self._surveys])
+        found = formats.surveys(new, self._settings.reading, self._settings.options.intake.na_values)
+        self._surveys |= zip(map(_key, new), found, strict=True)
+        return [self._surveys[_key(file)] for file in wanted]
+
+    def stamps(self, wanted: Sequence[File]) -> list[Stamp]:
+        """Of files that have been surveyed."""
+        new = self._open([file for file in wanted if file not in self._stamps])
+        for file, found in zip(new, files.each(lambda file: mark(file, file.size), new), strict=True):
+            seen = self._seen.get((found, file.modified_ns), self._seen.get((found, file.uri), self._tonight))
+            self._stamps[file] = Stamp(*file.version, found, bool(self._surveys[_key(file)].layout), seen)
+        return [self._stamps[file] for file in wanted]
+
+    def cache(self, state: State) -> bytes | None:
+        """What to keep for the next run, unless that is kept already."""
+        numbers: dict[object, int] = {}
+        keys = (_key(stamp.file) for part in state.parts for stamp in part.files)
+        used = {key: self._surveys[key] for key in keys if key in self._surveys}
+        entries = [
+            (k, numbers.setdefault(s.layout, len(numbers)), s.title, s.opening) for k, s in used.items()
+        ]
+        data = _CACHE.encode((self._edition(), list(numbers), entries))
+        return None if data == self._cache else data
+
+    def _open(self, new: list[File]) -> list[File]:
+        self.opened.update(new)
+        files.settle(new)
+        return new
+
+    def _edition(self) -> str:
+        """Surveys hold for these options and for this copy of the readers."""
+        intake, reader = self._settings.options.intake, storage.info(formats.__file__)
+        return codec.fingerprint(
+            (
+                replace(self._settings.reading, max_bad_rows=0),
+                sorted(intake.na_values),
+                reader and reader.modified_ns,
+            )
+        )
 
 
-def marks(stamps: Sequence[Stamp]) -> list[str]:
-    files = {stamp.uri: stamp.file for stamp in stamps}
-
-    def mark(uri: str) -> str:
-        size, digest = files[uri].size, hashlib.sha256(b"%d" % files[uri].size)
-        with open_planned(files[uri]) as handle:
-            for start in sorted({0, max(size - END_BYTES, 0)}):
-                digest.update(handle.read_at(min(size, END_BYTES), start))
-        return digest.hexdigest()[:16]
-
-    return _each(mark, [stamp.uri for stamp in stamps])
-
-
-def _stamp(file: File) -> Stamp:
-    changed_ns = 0
-    if storage.is_local(file.uri):
-        with suppress(FileNotFoundError):
-            changed_ns = os.stat(file.uri).st_ctime_ns
-    return Stamp(file.uri, file.size, file.modified_ns, changed_ns)
-
-
-def _root(uri: str) -> str:
-    """An input, up to the folder in which its glob begins."""
-    return _folder(uri[: magic.start()]) if (magic := re.search(r"[*?[]", uri)) else uri
-
-
-def _folder(uri: str) -> str:
-    return uri.rpartition("/")[0]
-
-
-def _each(ask: Callable[[str], T], uris: Sequence[str]) -> list[T]:
-    return list(parallel.ordered_map(ask, uris, 1 if all(map(storage.is_local, uris)) else REMOTE_THREADS))
+def _key(file: File) -> str:
+    return " ".join(map(str, file.version))

@@ -1,88 +1,129 @@
-"""What becomes of a summary whose files are gone. It is kept, unless its rows live on elsewhere.
+"""The rule of --keep-deleted, which neither loses nor doubles a row.
 
-A file is recognised under a new name by its mark, and rows are recognised in new files by their sums.
+    Rows stay when their file vanishes or is rewritten, unless a newer file could hold them.
+    Any newer file could, except one in a partition of another value.
+    Then the run stops, until --expired or --replaced says which it is.
+
+A file that was only renamed or appended to has not vanished.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from enum import Enum, auto
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from shlex import quote
 
-from jobs.update.state import Part, State, same_checksum
+from jobs.update.settings import Tonight, matcher
+from jobs.update.state import Part, Stamp, State
+from pca_core.base import storage
+from pca_core.base.errors import InputError
 
-SameRows = Callable[[Sequence[Part], Sequence[Part]], bool]
-
-
-class Fate(Enum):
-    REPLACED = auto()  # rewritten, renamed or compacted: a present part stands for it
-    EXPIRED = auto()  # its summary is the only trace of some rows
-    MIXED = auto()  # some of each. It cannot be divided, so counting it might count a row twice
+Grew = Callable[[Stamp], bool]  # whether the file of that name now is that one, with more at its end
 
 
 def sort_out(
-    before: State, present: dict[str, Part], same_rows: SameRows
-) -> tuple[tuple[Part, ...], tuple[Part, ...]]:
-    """The state's `vanished` and `set_aside`, now that the input holds `present`."""
-    change = _Change(before, present, same_rows)
-    fates = [(old, change.fate(old)) for old in change.losers]
-    expired, mixed = (
-        tuple(old for old, fate in fates if fate is kind) for kind in (Fate.EXPIRED, Fate.MIXED)
+    before: State,
+    stamps: Sequence[Stamp],
+    grew: Grew,
+    counting: bool,
+    tonight: Tonight,
+    doomed: Callable[[str], bool],
+) -> list[Part]:
+    """The parts that have lost rows, now that the input has these files.
+
+    Refuses a doubt about one that is to count, and is not `doomed` to be pruned.
+    """
+    here = aliases(stamps)
+    olds = [
+        (part, [s for s in part.files if s.has_rows and here.isdisjoint(s.aliases)])
+        for part in _distinct(before)
+    ]
+    olds = [(part, lost) for part, lost in olds if not all(map(grew, lost))]
+    newer = _Newer([*stamps, *(stamp for part, _ in olds for stamp in part.files)])
+    shared = Counter(
+        (s.mark, s.modified_ns, s.seen, s.uri) for part, _ in olds for s in part.files if s.has_rows
     )
-    return expired, before.set_aside + mixed
+    expired, replaced, kept = matcher(tonight.expired), matcher(tonight.replaced), []
+    for part, lost in olds:
+        heir = newer.could_hold(part, lost)
+        tangled = any(map(grew, lost)) or any(
+            shared[s.mark, s.modified_ns, s.seen, s.uri] > 1 for s in part.files
+        )
+        if (heir or tangled) and replaced(part.name):
+            continue
+        if counting and not doomed(part.name) and (tangled or (heir and not expired(part.name))):
+            raise _refusal(part, lost[0], None if tangled else heir)
+        if counting:
+            kept.append(replace(part, cleared=newer.latest))
+        elif not (
+            heir and f"{heir.uri}/".startswith(f"{part.name}/")
+        ):  # or every rewrite would leave a summary
+            kept.append(part)
+    return kept
 
 
-class _Change:
-    """From the last run's parts to tonight's."""
-
-    def __init__(self, before: State, present: dict[str, Part], same_rows: SameRows) -> None:
-        self._present, self._same_rows = present, same_rows
-        self._was = was = {part.name: part for part in before.present}
-        wholes = {part.name: part for part in before.vanished}  # each stands for its remainder, if it has one
-        left = {name: wholes.get(name, old) for name, old in was.items() if _differ(old, present.get(name))}
-        self.losers = (wholes | left).values()
-
-        self._fresh = [part for part in present.values() if _differ(part, was.get(part.name))]
-        self._here = {mark for part in present.values() for mark in part.marks}
-        both = was.keys() & present.keys()
-        self._arrived = self._here - {mark for name in both for mark in was[name].marks & present[name].marks}
-
-        gone = [old for name, old in left.items() if name not in present]
-        new = [part for part in self._fresh if part.name not in was]
-        heirs = (new, *([part] for part in present.values())) if gone else ()
-        self._merged = any(same_rows(gone, parts) for parts in heirs)  # all that went tonight, together
-
-    def fate(self, old: Part) -> Fate:
-        now = self._present.get(old.name)
-        uris, marks = ({stamp.uri for stamp in now.files}, now.marks) if now else (set(), set())
-        lost = {stamp.mark for stamp in old.files if stamp.layout and stamp.uri not in uris} - marks
-        if lost <= self._here:
-            return Fate.REPLACED
-        fate = self._of_absent(old) if now is None else self._of_reduced(old, now)
-        return Fate.MIXED if fate is Fate.EXPIRED and lost & self._arrived else fate
-
-    def _of_absent(self, old: Part) -> Fate:
-        tonight = old.name in self._was
-        heirs = self._present.values() if tonight else self._fresh
-        if (tonight and self._merged) or any(self._same_rows([old], [part]) for part in heirs):
-            return Fate.REPLACED
-        nested = [part for part in self._fresh if _nested(part.name, old.name)]  # hours into a day, or back
-        if not nested:
-            return Fate.EXPIRED
-        return Fate.MIXED if any(part.name in self._was for part in nested) else Fate.REPLACED
-
-    def _of_reduced(self, old: Part, now: Part) -> Fate:
-        """A partition that lost files, and still has some."""
-        if now.marks <= old.marks:  # expiry, unless a run caught a compaction before it had deleted anything
-            earlier = old.earlier
-            as_before = earlier and not now.marks <= earlier.marks and same_checksum([earlier], [now])
-            return Fate.REPLACED if as_before or self._same_rows([old], [now, now]) else Fate.EXPIRED
-        overwritten = not any(stamp.layout and stamp.mark in now.marks for stamp in old.files)
-        return Fate.REPLACED if overwritten or self._same_rows([old], [now]) else Fate.MIXED
+def aliases(stamps: Iterable[Stamp]) -> set[tuple[str, object]]:
+    return {alias for stamp in stamps for alias in stamp.aliases}
 
 
-def _differ(part: Part, other: Part | None) -> bool:
-    return part is not other and (other is None or part.marks != other.marks)
+def _distinct(before: State) -> list[Part]:
+    """The old parts with rows, but for those that are only what was left of a vanished one."""
+    covered = aliases(stamp for part in before.vanished for stamp in part.files)
+    own = (p for p in before.present if any(s.has_rows and covered.isdisjoint(s.aliases) for s in p.files))
+    return [*before.vanished, *own]
 
 
-def _nested(name: str, other: str) -> bool:
-    return name.startswith(f"{other}/") or other.startswith(f"{name}/")
+class _Newer:
+    """Finds a file that could hold a part's rows, without comparing every part with every file."""
+
+    def __init__(self, stamps: Iterable[Stamp]) -> None:
+        self._by_keys: dict[frozenset[str], list[tuple[Stamp, dict[str, str | None]]]] = defaultdict(list)
+        self._by_mark: dict[str, list[Stamp]] = defaultdict(list)
+        self.latest = 0
+        for stamp in sorted((stamp for stamp in stamps if stamp.has_rows), key=lambda stamp: -stamp.seen):
+            partition, self.latest = stamp.file.partition, max(self.latest, stamp.seen)
+            self._by_keys[frozenset(partition)].append((stamp, partition))
+            self._by_mark[stamp.mark].append(stamp)
+        self._by_values = cache(self._group)
+
+    def could_hold(self, part: Part, lost: Sequence[Stamp]) -> Stamp | None:
+        """A copy of a lost file could too, in whatever partition."""
+        since, own, partition = (
+            part.cleared or min(s.seen for s in lost),
+            aliases(lost),
+            lost[0].file.partition,
+        )
+        candidates = [self._by_mark[stamp.mark] for stamp in lost]
+        for keys in self._by_keys:
+            both = tuple(sorted(keys & partition.keys()))
+            candidates.append(self._by_values(keys, both).get(tuple(map(partition.get, both)), []))
+        for stamps in candidates:  # each is newest first
+            if (stamp := next((s for s in stamps if own.isdisjoint(s.aliases)), None)) and stamp.seen > since:
+                return stamp
+        return None
+
+    def _group(
+        self, keys: frozenset[str], both: tuple[str, ...]
+    ) -> dict[tuple[str | None, ...], list[Stamp]]:
+        groups = defaultdict(list)
+        for stamp, partition in self._by_keys[keys]:
+            groups[tuple(map(partition.get, both))].append(stamp)
+        return groups
+
+
+def _refusal(part: Part, lost: Stamp, heir: Stamp | None) -> InputError:
+    name, what = (
+        quote(storage.shown(part.name)),
+        "was rewritten" if heir and heir.uri == lost.uri else "has vanished",
+    )
+    if heir is None:
+        return InputError(
+            f"--keep-deleted: {storage.shown(part.name)} has lost files, and their rows are in one summary with rows "
+            f"that are counted elsewhere too; pass --replaced {name} to count it as it is now"
+        )
+    return InputError(
+        f"--keep-deleted: {lost.file} {what}, and the newer {heir.file} could hold its rows. If it does, or corrects "
+        f"them, pass --replaced {name}; if they are gone for good, --expired {name}. Both take globs"
+    )

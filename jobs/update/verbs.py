@@ -6,26 +6,27 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from fnmatch import fnmatchcase
+from dataclasses import fields, replace
 from typing import Any
 
-from jobs.driver.verbs import Inputs, Path
+from jobs.driver.inputs import Inputs, paths_of
 from jobs.runners.launch import Launch
 from jobs.update import journal
 from jobs.update.folder import Folder
 from jobs.update.journal import Run
 from jobs.update.settings import Settings, Tonight
-from jobs.update.state import Part, State
+from jobs.update.state import State
 from jobs.update.stock import Stock, Stocktaking
 from jobs.update.sums import Adder
-from pca_core import methods
+from pca_core import Model, methods
 from pca_core.analysis.drift import Drift
-from pca_core.base import codec, storage
+from pca_core.base import codec
 from pca_core.base.errors import InputError
 from pca_core.base.names import listed
-from pca_core.model import Model
+from pca_core.base.storage import Path
+from pca_core.stored import files
 from pca_core.summaries.digest import Digest
+from pca_core.tables import listing
 
 log = logging.getLogger("mrpca")
 
@@ -35,9 +36,12 @@ def update(state: Path, inputs: Inputs, **options: Any) -> Run:
 
     A model that `max_drift` holds back is the outcome "held", not an error. An overlap raises `Busy`.
     """
-    launch, tonight = Launch.take(options), Tonight.take(options)
+    launch, tonight = Launch.of(options), Tonight.of(options)
+    options = {
+        k: v for k, v in options.items() if k not in {spec.name for spec in fields(Launch) + fields(Tonight)}
+    }
     settings, folder = Settings.of(options), Folder(state)
-    paths = [os.fspath(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    paths = [os.fspath(path) for path in paths_of(inputs)]
     _require_apart(folder, paths)
     folder.create()
     with _run(folder) as (run, before):
@@ -52,7 +56,10 @@ def update(state: Path, inputs: Inputs, **options: Any) -> Run:
             raise InputError(f"--forget: no vanished file or partition is {listed(tonight.forget)}")
         run.read = tuple(part.name for part in stock.state.present if part in taking.read)
         run.waiting = tuple(sorted(taking.waiting))
-        run.vanished = tuple(part.name for part in _additions(before.vanished, stock.state.vanished))
+        gone = {(part.name, part.files) for part in before.vanished}
+        run.vanished = tuple(
+            part.name for part in stock.state.vanished if (part.name, part.files) not in gone
+        )
         run.pruned, run.rows = stock.pruned, sum(part.rows for part in stock.counted)
 
         after = _solve(folder, stock, settings, tonight, run)
@@ -63,13 +70,7 @@ def update(state: Path, inputs: Inputs, **options: Any) -> Run:
         run.model = after.current
         if run.outcome != "held":
             folder.held.unlink(missing_ok=True)
-        for part in _additions(before.set_aside, after.set_aside) if settings.retention.keep_deleted else ():
-            log.warning(
-                "%s lost files while others came or moved. So that no row counts twice, its lost rows leave "
-                "the model; summaries/%s.npz still has them",
-                storage.shown(part.name),
-                part.summary,
-            )
+        folder.cache_layouts(taking.known.cache(after))
     return run
 
 
@@ -81,7 +82,11 @@ def restore(state: Path, number: int) -> Run:
     with _run(folder) as (run, before):
         if str(number) not in before.models:
             raise InputError(f"--restore: {folder} has no model {number}, only {', '.join(before.models)}")
-        run.rows = folder.model(number).digest.census.rows
+        if not (model := folder.healthy(folder.model_path(number))):
+            raise InputError(
+                f"--restore: model {number} of {folder} is damaged; restore another, or run an update"
+            )
+        run.rows = model.census.rows
         folder.commit(replace(before, current=number))
         run.outcome, run.model = "restored", number
     return run
@@ -95,27 +100,32 @@ def _run(folder: Folder) -> Iterator[tuple[Run, State]]:
 
 
 def _solve(folder: Folder, stock: Stock, settings: Settings, tonight: Tonight, run: Run) -> State:
-    """Save the model of `stock`, unless it is the current one, and return the state to commit."""
-    state, options = stock.state, settings.options
-    adder, (_, skipped) = Adder(folder, state.columns, options), stock.plan.choose(options.intake)
+    """Save the model of `stock`, unless it is the current one and whole, and return the state to commit."""
+    state, adder = stock.state, Adder(folder, stock.recipe)
     tree = adder.tree(stock.counted)
     basis = codec.fingerprint(
-        (tree.key, state.columns, skipped, options.intake, options.analysis, settings.reading.max_bad_rows)
+        (tree.key, stock.recipe, stock.skipped, settings.options.analysis, settings.reading.max_bad_rows)
     )
     models, current = state.models, state.current
-    run.outcome = "unchanged"
-    if basis != models.get(str(current)):
-        model = _model_of(adder.total(tree), skipped, settings)
-        if current:
-            previous = folder.model(current)
-            model, run.drift = model.with_signs_of(previous), Drift.between(previous, model)
-        if run.drift and tonight.max_drift is not None and run.drift.degrees > tonight.max_drift:
-            model.save(folder.held)
+    same, run.outcome = basis == models.get(str(current)), "unchanged"
+    if not (same and folder.healthy(folder.model_path(current))):
+        model = _model_of(adder.total(tree), stock.skipped, settings)
+        if previous := folder.last_model(state):
+            model, run.drift = (
+                model.with_signs_of(previous),
+                Drift.between(previous.projection, model.projection),
+            )
+        if run.drift and not same and tonight.max_drift is not None and run.drift.degrees > tonight.max_drift:
+            files.write(model, str(folder.held))
             run.outcome = "held"
         else:
-            current = max(map(int, models), default=0) + 1
-            model.save(folder.model_path(current))
+            current = current if same else max(map(int, models), default=0) + 1
+            files.write(model, str(folder.model_path(current)))
             models, run.outcome = models | {str(current): basis}, "updated"
+        if same:
+            log.warning(
+                "Model %d of %s was damaged, and has been made again from the summaries", current, folder
+            )
     newest = list(models)[-settings.retention.keep_models :]
     models = {number: made for number, made in models.items() if number in newest or int(number) == current}
     return replace(state, options=settings.keywords, sums=tuple(tree.sums()), models=models, current=current)
@@ -125,23 +135,13 @@ def _model_of(total: Digest, skipped: dict[str, str], settings: Settings) -> Mod
     if (bad := total.census.bad_rows) > (most := settings.reading.max_bad_rows):
         raise InputError(f"the input has {bad:,} bad rows in all, and --max-bad-rows is {most:,}")
     census = replace(total.census, skipped=skipped)
-    return methods.solve(replace(total, census=census, analysis=settings.options.analysis))
+    return Model.of_solution(methods.solve(replace(total, census=census, analysis=settings.options.analysis)))
 
 
 def _require_apart(folder: Folder, inputs: Sequence[str]) -> None:
     """A state that the input's listing would reach is input itself, from the second night on."""
     if not inputs:
         raise InputError("update needs at least one INPUT")
-    patterns = [storage.resolve(given).split("/") for given in inputs]
-    for place in (folder.current, *folder.current.parents):
-        names = str(place).split("/")
-        for given, pattern in zip(inputs, patterns, strict=True):
-            if len(names) == len(pattern) and all(map(fnmatchcase, names, pattern)):
-                raise InputError(f"{folder} is inside the input {given}; keep STATE elsewhere")
-        if place.name.startswith((".", "_")):  # listings pass over these
-            return
-
-
-def _additions(old: Sequence[Part], new: Sequence[Part]) -> list[Part]:
-    known = set(old)
-    return [part for part in new if part not in known]
+    for given in inputs:
+        if listing.reaches(given, str(folder.current)):
+            raise InputError(f"{folder} is inside the input {given}; keep STATE elsewhere")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timezone
 
 from pca_core.base.errors import InputError
-from pca_core.tables.listing import File
+from pca_core.tables.files import File
 
 SPAN = re.compile(r"([1-9][0-9]*)([dw])|all")
 
@@ -46,7 +46,7 @@ class Window:
 
 def date_of(file: File) -> date:
     """From dt=2027-01-02, year=2027/month=1/day=2 or dt=20270102, in that order; the innermost of each."""
-    folders = {name.lower(): value for name, value in file.partition.items()}
+    folders = {name.lower(): value or "" for name, value in file.partition.items()}
 
     def spelled(pattern: re.Pattern[str]) -> list[tuple[str, ...]]:
         return [found.groups() for value in reversed(folders.values()) if (found := pattern.fullmatch(value))]

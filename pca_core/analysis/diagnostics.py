@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pca_core import methods
 from pca_core.analysis import loadings
 from pca_core.base.arrays import Matrix, Vector
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, listed
 from pca_core.base.options import Analysis
-from pca_core.methods.regular import is_indefinite, standardized
-from pca_core.model import Model
 from pca_core.models import spectrum
-from pca_core.summaries.moments import Moments
+from pca_core.models.scatter import Scatter, is_indefinite
+from pca_core.models.solution import Solution
 
 # Kaiser's words for KMO, and the least value that earns each.
 GRADES = {"marvellous": 0.9, "meritorious": 0.8, "middling": 0.7, "mediocre": 0.6, "miserable": 0.5}
@@ -47,34 +47,34 @@ class Adequacy:
         return next((word for word, least in GRADES.items() if self.kmo >= least), "unacceptable")
 
 
-def moments(model: Model, purpose: str) -> Moments:
-    """The sums of every pair of columns, which only a regular model has."""
-    if not model.is_regular:
-        mode = model.method["mode"]
-        way_out = "without --kernel" if model.is_kernel else "with --mode regular"
-        raise InputError(f"{purpose} needs the full matrix, which a {mode} model lacks; fit {way_out}")
-    return model.summary
-
-
-def correlation(model: Model, purpose: str = "a table of correlations") -> tuple[Names, Matrix]:
+def correlation(model: Solution, purpose: str = "a table of correlations") -> tuple[Names, Matrix]:
     """The columns that vary and their correlations, even if the model is of covariances or not centred."""
-    scaling, R = standardized(moments(model, purpose), Analysis())
-    np.fill_diagonal(R, 1)
-    return scaling.columns, R
+    scatter = methods.scatter(model, Analysis(), purpose)
+    return scatter.scaling.columns, _correlations(scatter)
 
 
-def adequacy(model: Model) -> Adequacy:
+def adequacy(model: Solution) -> Adequacy:
     """KMO and Bartlett's test. Where they are undefined, the InputError says why."""
+    return _adequacy(methods.scatter(model, Analysis(), "KMO, like Bartlett's test,"))
+
+
+def _correlations(scatter: Scatter) -> Matrix:
+    R = scatter.dense()
+    np.fill_diagonal(R, 1)
+    return R
+
+
+def _adequacy(scatter: Scatter) -> Adequacy:
     from scipy.special import chdtrc
 
-    names, R = correlation(model, "KMO, like Bartlett's test,")
-    n, p = _rows(model), len(names)
+    names = scatter.scaling.columns
+    n, p = scatter.fewest_rows, len(names)
     if p < 2:
         raise _undefined("only one column varies")
     if n <= p:
         raise _undefined(f"the correlation matrix is singular, as {n:,g} rows are too few for {p:,} columns")
-    values, vectors = spectrum.eigenpairs(R)
-    _require_invertible(values, vectors, names)
+    values, vectors = spectrum.eigenpairs(R := _correlations(scatter))
+    _require_invertible(values, vectors, names, max(spectrum.ROUNDING, scatter.summary.rounding))
 
     inverse = vectors.T / values @ vectors
     partial = inverse / np.sqrt(np.outer(inverse.diagonal(), inverse.diagonal()))
@@ -91,16 +91,9 @@ def adequacy(model: Model) -> Adequacy:
     )
 
 
-def _rows(model: Model) -> float:
-    """Under --missing pairwise, the fewest rows behind any correlation."""
-    if model.digest.intake.missing == "pairwise" and model.summary.pairs:
-        return float(model.summary.pairs.select(model.scaling.used).N.min())
-    return float(model.n_samples)
-
-
-def _require_invertible(values: Vector, vectors: Matrix, names: Names) -> None:
-    null = values <= spectrum.ROUNDING * values[0]
-    if is_indefinite(values):
+def _require_invertible(values: Vector, vectors: Matrix, names: Names, rounding: float) -> None:
+    null = values <= rounding * values[0]
+    if is_indefinite(values[0], values[-1] + rounding * values[0]):
         raise _undefined("the pairwise correlation matrix has a negative eigenvalue; use --missing mean")
     if null.any():
         involvement = np.square(vectors[null]).sum(axis=0)

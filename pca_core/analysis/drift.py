@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.base.names import find
-from pca_core.model import Model
+from pca_core.models.projection import Projection
 
 MOVERS = 5
 
@@ -22,10 +22,10 @@ class Drift:
     means: dict[str, float]  # the columns whose means moved most, in the old standard deviations
 
     @classmethod
-    def between(cls, old: Model, new: Model) -> Drift:
-        k = min(max(old.n_components, new.n_components), len(old.eigenvalues), len(new.eigenvalues))
-        shares = new.explained_variance_ratio[:k] - old.explained_variance_ratio[:k]
-        kept = old.n_components, new.n_components
+    def between(cls, old: Projection, new: Projection) -> Drift:
+        k = min(max(old.k, new.k), len(old.eigenvalues), len(new.eigenvalues))
+        shares = new.shares[:k] - old.shares[:k]
+        kept = old.k, new.k
         return cls(_angle(old, new), _share_angle(old, new), kept, tuple(shares.tolist()), _movers(old, new))
 
     @property
@@ -34,33 +34,33 @@ class Drift:
         return max(self.angle, self.share_angle)
 
 
-def _angle(old: Model, new: Model) -> float:
+def _angle(old: Projection, new: Projection) -> float:
     """From its sine, as the cosine of a small angle rounds to 1. A column that a model lacks has weight 0."""
     extra = iter(range(len(old.columns), len(old.columns) + len(new.columns)))
     places = [next(extra) if i is None else i for i in find(new.columns, old.columns)]
     width = max(len(old.columns), max(places) + 1)
-    A, B = np.zeros((old.n_components, width)), np.zeros((new.n_components, width))
+    A, B = np.zeros((old.k, width)), np.zeros((new.k, width))
     A[:, : len(old.columns)], B[:, places] = old.components, new.components
     A, B = sorted((A, B), key=len)
     sine = float(np.linalg.norm(A - A @ B.T @ B, 2))
     return math.degrees(math.asin(min(sine, 1)))
 
 
-def _share_angle(old: Model, new: Model) -> float:
+def _share_angle(old: Projection, new: Projection) -> float:
     """Between the unit vectors of the square roots of the shares: the kept ones, then the rest as one.
 
     One wild row can hand all the variance to a direction within the old span, which `_angle` cannot see.
     Both models are cut at the larger k, so a k that only crosses its threshold adds nothing.
     """
-    k = max(old.n_components, new.n_components)
+    k = max(old.k, new.k)
     a, b = (
         np.sqrt(np.bincount(np.arange(len(shares)).clip(max=k), shares, k + 1))
-        for shares in (old.explained_variance_ratio, new.explained_variance_ratio)
+        for shares in (old.shares, new.shares)
     )
     return math.degrees(2 * math.asin(np.linalg.norm(a - b) / 2))
 
 
-def _movers(old: Model, new: Model) -> dict[str, float]:
+def _movers(old: Projection, new: Projection) -> dict[str, float]:
     """A column that was constant is measured in its new standard deviations."""
     before, after = old.scaling, new.scaling
     moves: dict[str, float] = {}

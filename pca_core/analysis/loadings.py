@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Vector, squared_norms
-
-if TYPE_CHECKING:
-    from pca_core.model import Model
+from pca_core.models.projection import Projection
 
 
-def pattern(model: Model) -> Matrix:
+def pattern(projection: Projection) -> Matrix:
     """(p, k) the coefficients of each standardised column on the whitened scores, rotated if they are."""
-    unrotated = _unrotated(model)
-    return unrotated @ model.rotation.matrix if model.rotation else unrotated
+    unrotated = _unrotated(projection)
+    return unrotated @ projection.rotation.matrix if projection.rotation else unrotated
 
 
-def structure(model: Model) -> Matrix:
+def structure(projection: Projection) -> Matrix:
     """(p, k) each column's correlation with each score. Only under promax does it differ from `pattern`."""
-    return pattern(model) @ model.rotation.correlations if model.rotation else pattern(model)
+    return (
+        pattern(projection) @ projection.rotation.correlations if projection.rotation else pattern(projection)
+    )
 
 
-def communalities(model: Model) -> Vector:
-    return squared_norms(_unrotated(model))
+def communalities(projection: Projection) -> Vector:
+    return squared_norms(_unrotated(projection))
 
 
 def leading(values: Vector, count: int) -> Vector:
@@ -32,5 +30,5 @@ def leading(values: Vector, count: int) -> Vector:
     return np.argsort(-np.round(np.abs(values), 9), kind="stable")[:count]
 
 
-def _unrotated(model: Model) -> Matrix:
-    return model.axes("a table of loadings") / model.spreads[:, None]
+def _unrotated(projection: Projection) -> Matrix:
+    return projection.axes("a table of loadings") / projection.spreads[:, None]

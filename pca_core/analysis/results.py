@@ -13,8 +13,8 @@ from pca_core.analysis import diagnostics, loadings
 from pca_core.base.arrays import Matrix, Vector
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, numbered
-from pca_core.model import Model
-from pca_core.tables import frames
+from pca_core.models.projection import Projection
+from pca_core.models.solution import Solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +23,6 @@ class Table:
     rows: Names
     columns: Names
     values: Matrix  # NaN where there is no value
-
-    def to_arrow(self) -> Any:
-        import pyarrow as pa
-
-        corner = "" if self.corner in self.columns else self.corner
-        return frames.to_table(self.values, self.columns).add_column(0, corner, pa.array(self.rows))
 
     def take(self, rows: Vector, columns: int | None = None) -> Table:
         """Some rows of the first columns."""
@@ -42,93 +36,95 @@ class Table:
         return self.take(np.sort(list(dict.fromkeys(ranked.ravel()))[:most_rows]), most_columns)
 
 
-def variance(model: Model) -> Table:
-    shares = model.explained_variance_ratio
-    values = np.column_stack([model.eigenvalues, shares, shares.cumsum()])
+def variance(projection: Projection) -> Table:
+    shares = projection.shares
+    values = np.column_stack([projection.eigenvalues, shares, shares.cumsum()])
     return Table("component", numbered(len(shares), "PC"), ("eigenvalue", "share", "cumulative"), values)
 
 
-def _components(model: Model) -> Table:
-    model.require_linear("a table of components")
-    return by_component(model, model.components.T)
+def by_component(projection: Projection, values: Matrix) -> Table:
+    return Table("column", projection.columns, numbered(values.shape[1], "PC"), values)
 
 
-def _communalities(model: Model) -> Table:
-    return Table("column", model.columns, ("communality",), model.communalities[:, None])
+def _by_column(projection: Projection, name: str, values: Any) -> Table:
+    return Table("column", projection.columns, (name,), np.array(values)[:, None])
 
 
-def _kmo(model: Model) -> Table:
+def _kmo(model: Solution) -> Table:
     kmo = diagnostics.adequacy(model).kmo_by_column
-    return Table("column", model.columns, ("kmo",), np.array([[kmo.get(c, np.nan)] for c in model.columns]))
+    return _by_column(model.projection, "kmo", [kmo.get(name, np.nan) for name in model.projection.columns])
 
 
-def _correlation(model: Model) -> Table:
+def _correlation(model: Solution) -> Table:
     names, R = diagnostics.correlation(model)
     return Table("column", names, names, R)
 
 
-def by_component(model: Model, values: Matrix) -> Table:
-    return Table("column", model.columns, numbered(values.shape[1], "PC"), values)
-
-
 # Each raises InputError, with the reason, for a model that cannot give it.
-TABLES: dict[str, Callable[[Model], Table]] = {
-    "variance": variance,
-    "components": _components,
-    "loadings": lambda model: by_component(model, model.loadings),
-    "structure": lambda model: by_component(model, loadings.structure(model)),
-    "communalities": _communalities,
+TABLES: dict[str, Callable[[Solution], Table]] = {
+    "variance": lambda m: variance(m.projection),
+    "components": lambda m: by_component(m.projection, m.projection.directions("a table of components").T),
+    "loadings": lambda m: by_component(m.projection, loadings.pattern(m.projection)),
+    "structure": lambda m: by_component(m.projection, loadings.structure(m.projection)),
+    "communalities": lambda m: _by_column(m.projection, "communality", loadings.communalities(m.projection)),
     "kmo": _kmo,
     "correlation": _correlation,
 }
 
 
-def loadings_or_components(model: Model) -> Table:
-    """A linear model's loadings, or its unit components if its eigenvalues are too high to give any."""
-    return TABLES["components" if model.overestimates else "loadings"](model)
+def available(model: Solution, name: str) -> Table | None:
+    """One of TABLES, if the model can give it."""
+    try:
+        return TABLES[name](model)
+    except InputError:
+        return None
 
 
-def method(model: Model) -> str:
+def method(model: Solution) -> str:
     """How the model was fitted, in one line."""
-    analysis, mode = model.digest.analysis, model.method["mode"]
-    kind = "Kernel" if model.is_kernel else "Correlation" if analysis.scale else "Covariance"
-    words = [f"{kind} PCA"] if model.is_kernel else [f"{kind} PCA", f"{mode} mode"]
-    words += [] if analysis.center else ["not centred"]
-    words += [f"{analysis.rotate} rotation"] if analysis.rotate else []
+    analysis, words = model.analysis, [model.projection.title]
     for name, value in model.method.items():
-        if name != "mode" and isinstance(value, str | int | float) and not isinstance(value, bool):
+        if name == "mode":
+            words += [f"{value} mode"] * (value not in words[0].lower())
+            words += ["not centred"] * (not analysis.center) + [f"{analysis.rotate} rotation"] * bool(
+                analysis.rotate
+            )
+        elif isinstance(value, str | int | float) and not isinstance(value, bool):
             words.append(
                 f"{name.replace('_', ' ')} {format(value, '.3g' if isinstance(value, float) else '')}"
             )
     return ", ".join(words)
 
 
-def describe(model: Model) -> dict[str, Any]:
+def describe(model: Solution) -> dict[str, Any]:
     """All results, as strict JSON. `unavailable` says why any of them is left out."""
-    analysis, census = model.digest.analysis, model.digest.census
+    projection, n = model.projection, model.projection.n_samples
     description: dict[str, Any] = {
-        "n_samples": model.n_samples,
-        "columns": model.columns,
-        "mean": model.mean,
-        "scale": model.scale,
-        "eigenvalues": model.eigenvalues,
-        "explained_variance_ratio": model.explained_variance_ratio,
-        "total_variance": model.total_variance,
-        "n_components": model.n_components,
-        "components": model.components,
+        "n_samples": int(n) if n == int(n) else n,
+        "columns": projection.columns,
+        "mean": projection.scaling.mean,
+        "scale": projection.scaling.scale,
+        "eigenvalues": projection.eigenvalues,
+        "explained_variance_ratio": projection.shares,
+        "total_variance": projection.total_variance,
+        "n_components": projection.k,
+        "components": projection.components,
         "skipped_columns": model.skipped_columns,
         "missing": model.missing,
-        "dropped_rows": census.dropped,
-        "bad_rows": census.bad_rows,
-        "options": asdict(model.digest.intake) | asdict(analysis),
+        "dropped_rows": model.census.dropped,
+        "bad_rows": model.census.bad_rows,
+        "options": asdict(model.recipe.intake) | asdict(model.analysis),
         "method": model.method,
         "notes": model.notes,
     }
-    if rotation := model.rotation:
+    if rotation := projection.rotation:
         description["rotation"] = asdict(rotation) | {"correlations": rotation.correlations}
     unavailable: dict[str, str] = {}
     try:
-        description |= {"loadings": model.loadings, "communalities": model.communalities}
+        description |= {
+            "loadings": loadings.pattern(projection),
+            "communalities": loadings.communalities(projection),
+        }
     except InputError as error:
         unavailable |= dict.fromkeys(("loadings", "communalities"), str(error))
     try:

@@ -13,13 +13,12 @@ from itertools import chain, combinations, islice
 
 import numpy as np
 
-from pca_core.analysis import diagnostics
+from pca_core import methods
 from pca_core.base.arrays import Matrix, Vector, squared_norms
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, find, positions
-from pca_core.methods.regular import standardized
-from pca_core.model import Model
 from pca_core.models import spectrum
+from pca_core.models.solution import Solution
 
 DEPENDENT = 1e-10  # a column adds nothing if the chosen ones leave less than this share of its variance
 MAX_WORK = 2e9  # of best subset, in subsets x K^3: the same on every machine
@@ -33,17 +32,17 @@ class Selection:
     target: str | None
 
 
-def select(model: Model, count: int, method: str = "forward", target: str | None = None) -> Selection:
+def select(model: Solution, count: int, method: str = "forward", target: str | None = None) -> Selection:
     """Choose `count` columns by forward, backward or best-subset search."""
     if method not in SEARCHES:
         raise InputError(f"--method must be one of {', '.join(map(repr, SEARCHES))}, not {method!r}")
-    matrix = standardized(diagnostics.moments(model, "select"), model.digest.analysis)[1]
-    if model.total_variance > matrix.trace() * (1 + 1e-9):
+    matrix = methods.scatter(model, model.analysis, "select").dense()
+    if model.projection.total_variance > matrix.trace() * (1 + 1e-9) and model.missing:
         raise InputError("select: the pairwise matrix has a negative eigenvalue; fit with --missing mean")
     candidates = targets = np.arange(len(matrix))
     if target is not None:
         targets = np.array([_position(model, target)])
-        candidates, target = np.delete(candidates, targets), model.columns[targets[0]]
+        candidates, target = np.delete(candidates, targets), model.projection.columns[targets[0]]
     if not 1 <= count <= len(candidates) or count != int(count):
         raise InputError(f"--count must be from 1 to {len(candidates):,}, the columns on offer, not {count}")
 
@@ -56,7 +55,7 @@ def select(model: Model, count: int, method: str = "forward", target: str | None
         raise InputError(
             f"--count is {count}, but {len(order)} columns are enough: the rest are linear functions of them"
         )
-    names = tuple(model.columns[j] for j in candidates[chosen[list(order)]])
+    names = tuple(model.projection.columns[j] for j in candidates[chosen[list(order)]])
     return Selection(names, tuple(np.minimum(np.cumsum(gains), 1).tolist()), target)
 
 
@@ -147,8 +146,8 @@ def _first_best(shares: Vector) -> int:
     return int((shares >= shares.max() - spectrum.ROUNDING * abs(shares.max())).argmax())
 
 
-def _position(model: Model, target: str) -> int:
+def _position(model: Solution, target: str) -> int:
     skipped = model.skipped_columns
-    if find([target], model.columns) == [None] and target in skipped:
+    if find([target], model.projection.columns) == [None] and target in skipped:
         raise InputError(f"--target: the fit skipped {target!r} ({skipped[target]})")
-    return positions([target], model.columns, "--target: the model")[0]
+    return positions([target], model.projection.columns, "--target: the model")[0]

@@ -1,4 +1,4 @@
-"""Names for the shapes that the mathematics passes around. All numbers are float64."""
+"""Names for the shapes that the mathematics passes around. Sums are float64; rows may be float32."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 # With this share of the cells non-zero, dense rows take little more room, and far less time.
 DENSE_SHARE = 0.25
 MAX_DENSE_CELLS = 1 << 27  # sparse rows are never made dense past this: 1 GB
+SINGLE_COLUMNS = 128  # float32 rows at least this wide stay float32, which halves the time of products
 
 
 def is_sparse(X: Rows) -> bool:
@@ -48,3 +49,28 @@ def side_by_side(parts: list[Rows]) -> Rows:
     from scipy import sparse
 
     return sparse.csr_array(sparse.hstack([sparse.csr_array(part) for part in parts], format="csr"))
+
+
+def stack(parts: list[Rows]) -> Rows:
+    """Rows of the same columns, joined. They are sparse if any part is."""
+    if not any(map(is_sparse, parts)):
+        return np.vstack(parts)
+    from scipy import sparse
+
+    return sparse.csr_array(sparse.vstack([sparse.csr_array(part) for part in parts]))
+
+
+def floats(X: Rows) -> Rows:
+    """Rows as float64, unless they are dense, wide and float32."""
+    single = X.dtype == np.float32 and X.shape[1] >= SINGLE_COLUMNS and not is_sparse(X)
+    return X if single else X.astype(np.float64, copy=False)
+
+
+def evenly(X: Rows, count: int) -> Rows:
+    """Up to `count` evenly spaced rows."""
+    n = X.shape[0]
+    return X[np.linspace(0, n - 1, min(n, count)).astype(int)]
+
+
+def cells_per_row(X: Rows) -> int:
+    return max(1, X.nnz // max(X.shape[0], 1) if is_sparse(X) else X.shape[1])

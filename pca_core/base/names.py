@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import cast
 
 from pca_core.base.errors import InputError
-from pca_core.base.options import Intake
 
 Names = tuple[str, ...]
 
@@ -28,12 +28,17 @@ def is_row_labels(name: str) -> bool:
 def numbered(count: int, prefix: str = "x") -> Names:
     if count > MAX_COLUMNS:
         raise InputError(f"{count:,} columns are more than the limit of {MAX_COLUMNS:,}")
-    return tuple(f"{prefix}{i}" for i in range(1, count + 1))
+    return tuple([f"{prefix}{i}" for i in range(1, count + 1)])
 
 
 def fold(name: str) -> str:
     """A name without its case, spacing and Unicode form."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return "".join(unicodedata.normalize("NFKC", unguarded(name)).casefold().split())
+
+
+def unguarded(name: str) -> str:
+    """A name without the apostrophe that keeps a spreadsheet from running it."""
+    return name[1:] if name[:1] == "'" and name[1:].lstrip().startswith(("=", "+", "-", "@")) else name
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:
@@ -45,8 +50,10 @@ def listed(names: Iterable[str], most: int = 5) -> str:
 
 def find(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
     """Where each wanted name is. The exact spelling wins, so `x` and `X` can be two columns."""
-    exact = {name: i for i, name in enumerate(available)}
-    found = [exact.get(name) for name in wanted]
+    if not wanted or wanted == available:
+        return list(range(len(wanted)))
+    exact = dict(zip(available, range(len(available)), strict=True))
+    found = list(map(exact.get, wanted))
     if None not in found:
         return found
     taken = set(found)
@@ -60,9 +67,10 @@ def find(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
 def positions(wanted: Sequence[str], available: Sequence[str], where: str) -> list[int]:
     """Like `find`, but every name must be there."""
     found = find(wanted, available)
-    if absent := [name for name, i in zip(wanted, found, strict=True) if i is None]:
+    if None in found:
+        absent = [name for name, i in zip(wanted, found, strict=True) if i is None]
         raise InputError(f"{where} has no column {listed(absent)}; its columns are {listed(available)}")
-    return [i for i in found if i is not None]
+    return cast(list[int], found)
 
 
 def require_distinct(names: Sequence[str], where: str) -> None:
@@ -74,8 +82,8 @@ def require_distinct(names: Sequence[str], where: str) -> None:
 def matching(patterns: Sequence[str], names: Sequence[str], option: str) -> list[str]:
     """The names that some names or globs stand for. `v` also stands for a list's `v[0]`, `v[1]`, ..."""
     chosen: list[str] = []
-    for pattern in patterns:
-        (i,) = find([pattern], names)
+    for pattern, i in zip(patterns, find(patterns, names), strict=True):
+        i = find([pattern], names)[0] if i is None else i  # it may spell the column of another pattern
         glob = fold(pattern)
         hits = [names[i]] if i is not None else [n for n in names if _fits(fold(n), glob)]
         if not hits:
@@ -86,21 +94,3 @@ def matching(patterns: Sequence[str], names: Sequence[str], option: str) -> list
 
 def _fits(name: str, glob: str) -> bool:
     return fnmatchcase(name, glob) or name.startswith(f"{glob}[")
-
-
-def choose(kinds: Mapping[str, str], intake: Intake) -> tuple[Names, dict[str, str]]:
-    """Split a table's columns into features and skipped columns (name -> reason)."""
-    names = list(kinds)
-    asked = matching(intake.columns, names, "--columns") if intake.columns else names
-    unwanted = set(matching(intake.exclude, names, "--exclude"))
-    if intake.weights is not None:
-        unwanted.add(names[positions([intake.weights], names, "--weights: the input")[0]])
-    asked = [name for name in asked if name not in unwanted]
-    # A column that the user spelled out is read whatever it looks like: a bad cell then says why not.
-    insisted = {names[i] for i in find(intake.columns, names) if i is not None}
-    skipped = {n: kinds[n] for n in asked if kinds[n] not in (NUMBER, EMPTY) and n not in insisted}
-    features = tuple(name for name in asked if name not in skipped)
-    if not features:
-        why = ", ".join(f"{name!r} is {kind}" for name, kind in list(skipped.items())[:5])
-        raise InputError(f"no numeric column to analyse: {why or 'none is left'}")
-    return features, skipped

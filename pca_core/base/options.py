@@ -1,4 +1,4 @@
-"""Every option, declared once. The command line and the Python keywords are both made from these."""
+"""Options, declared once. The command line and the Python keywords are both made from these groups."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pca_core.base.codec import storable
 from pca_core.base.errors import InputError
 
 G = TypeVar("G", bound="Group")
@@ -22,11 +21,16 @@ COUNT: Rule = (lambda x: x >= 1 and x % 1 == 0, "a whole number, 1 or more")
 WHOLE: Rule = (lambda x: x >= 0 and x % 1 == 0, "a whole number, 0 or more")
 
 
-def option(default: Any, help: str, *, rule: Rule | None = None, **argparse: Any) -> Any:
-    """A field that is also a command-line option. `argparse` holds its type, choices or metavar."""
+def option(default: Any, help: str, *, rule: Rule | None = None, sums: bool = True, **argparse: Any) -> Any:
+    """A field that is also a command-line option. `argparse` holds its type, choices or metavar.
+
+    `sums` is false if a change leaves a file's sums of given columns as they are.
+    """
     if choices := argparse.get("choices"):
         rule = (choices.__contains__, f"one of {', '.join(map(repr, choices))}")
-    return field(default=default, metadata={"rule": rule, "argparse": {"help": help, **argparse}})
+    return field(
+        default=default, metadata={"rule": rule, "sums": sums, "argparse": {"help": help, **argparse}}
+    )
 
 
 def flag(name: str) -> str:
@@ -55,9 +59,14 @@ class Group:
                 object.__setattr__(self, spec.name, type_(value) if type_ else value)
 
     @classmethod
-    def take(cls: type[G], keywords: dict[str, Any]) -> G:
-        """Make the group from its keywords, and remove those from `keywords`."""
-        return cls(**{spec.name: keywords.pop(spec.name) for spec in fields(cls) if spec.name in keywords})
+    def of(cls: type[G], keywords: Mapping[str, Any]) -> G:
+        """The group, from those of the keywords that are its own."""
+        return cls(**{spec.name: keywords[spec.name] for spec in fields(cls) if spec.name in keywords})
+
+    def deciding(self) -> dict[str, Any]:
+        """The options on which a file's sums depend. The order within a list is no difference."""
+        values = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.metadata["sums"]}
+        return {name: frozenset(x) if isinstance(x, tuple) else x for name, x in values.items()}
 
     def given(self) -> list[str]:
         """The options that are not at their defaults, for refusing them by name."""
@@ -65,9 +74,16 @@ class Group:
         return [flag(s.name) for s, v in values if type(v) is not type(s.default) or v != s.default]
 
 
-def refuse_unknown(keywords: Mapping[str, Any]) -> None:
-    if keywords:
-        raise InputError(f"unknown option {', '.join(map(repr, keywords))}")
+def refuse_unknown(keywords: Iterable[str], *groups: type[Group]) -> None:
+    known = {spec.name for group in groups for spec in fields(group)}
+    if unknown := [name for name in keywords if name not in known]:
+        raise InputError(f"unknown option {', '.join(map(repr, unknown))}")
+
+
+def parse(keywords: Mapping[str, Any], *groups: type[Group]) -> list[Any]:
+    """One object for each group. Every keyword must belong to one of them."""
+    refuse_unknown(keywords, *groups)
+    return [group.of(keywords) for group in groups]
 
 
 @dataclass(frozen=True)
@@ -76,6 +92,7 @@ class Reading(Group):
 
     format: str | None = option(None, "the files' format", choices=("csv", "tsv", "parquet", "libsvm"))
     header: bool | None = option(None, "whether the first row holds the column names", type=bool)
+    names: tuple[str, ...] = option((), "the column names of text that has no header", metavar="A,B")
     delimiter: str | None = option(None, r"one character, 'tab', or 'space' for aligned columns", metavar="C")
     decimal: str | None = option(None, "the decimal mark", choices=(".", ","), metavar="C")
     encoding: str | None = option(None, "such as cp1252, gbk or cp949 (default: UTF-8)", metavar="NAME")
@@ -84,7 +101,10 @@ class Reading(Group):
         None, "how a quoted cell holds a quote", choices=("double", "backslash", "none")
     )
     totals: str = option("error", "what to do about a totals row", choices=("error", "skip", "keep"))
-    max_bad_rows: int = option(0, "skip up to N malformed rows", rule=WHOLE, type=int, metavar="N")
+    max_bad_rows: int = option(
+        0, "skip up to N malformed rows", rule=WHOLE, sums=False, type=int, metavar="N"
+    )
+    index_base: int | None = option(None, "the index from which LIBSVM text counts", choices=(0, 1), type=int)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -101,19 +121,6 @@ class Reading(Group):
             object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
 
 
-@storable("intake")
-@dataclass(frozen=True)
-class Intake(Group):
-    """Which columns and rows count"""
-
-    columns: tuple[str, ...] = option((), "use only these columns: names or globs", metavar="A,B")
-    exclude: tuple[str, ...] = option((), "leave out these columns: names or globs", metavar="A,B")
-    missing: str = option("mean", "what to do about gaps", choices=("mean", "drop", "pairwise", "error"))
-    na_values: tuple[str, ...] = option((), "further spellings of a missing value", metavar="A,B")
-    weights: str | None = option(None, "a column of frequency weights", metavar="COL")
-
-
-@storable("analysis")
 @dataclass(frozen=True)
 class Analysis(Group):
     """The local step"""
@@ -150,7 +157,7 @@ class Analysis(Group):
 
     def but(self, **changes: Any) -> Analysis:
         """This analysis with some changes. A new rule for k replaces the old one."""
-        refuse_unknown({name: None for name in changes if name not in {s.name for s in fields(self)}})
+        refuse_unknown(changes, Analysis)
         cleared: dict[str, Any] = dict.fromkeys(self._RULES) if changes.keys() & set(self._RULES) else {}
         return replace(self, **(cleared | changes))
 
@@ -160,12 +167,14 @@ class Method(Group):
     """Exact or randomized"""
 
     mode: str = option(
-        "auto", "auto is regular up to 5,000 columns", choices=("auto", "regular", "randomized")
+        "auto",
+        "auto is exact up to 5,000 columns, and beyond for few rows",
+        choices=("auto", "regular", "randomized"),
     )
     sketch: str | None = option(None, "the sketch (default: nystrom)", choices=("nystrom", "sign", "fjlt"))
     extra_components: int | None = option(None, "sketch rows beyond k", rule=WHOLE, type=int, metavar="N")
     passes: int | None = option(
-        None, "passes over the data (default: until converged, 5 at most)", rule=COUNT, type=int, metavar="N"
+        None, "passes over the data (default: until the error is 0.1%%)", rule=COUNT, type=int, metavar="N"
     )
     seed: int = option(0, "for sketches and landmarks", rule=WHOLE, type=int, metavar="N")
 
@@ -181,13 +190,13 @@ class KernelOptions(Group):
     landmarks: Any = option(None, "how many landmarks, or a file of them", metavar="M")
 
 
-@storable("scoring")
 @dataclass(frozen=True)
 class Scoring(Group):
     """The scores"""
 
-    whiten: bool = option(False, "scores have variance 1", type=bool)
+    whiten: bool | None = option(None, "scores have variance 1", type=bool)
     outliers: bool = option(False, "add the columns T2, Q and outlier", type=bool)
+    normalize: bool = option(False, "scale each row of scores to length 1", type=bool)
     alpha: float = option(
         0.01,
         "the share of ordinary rows that exceed each limit",
@@ -203,25 +212,7 @@ class Scoring(Group):
 
 
 @dataclass(frozen=True)
-class Keeping(Group):
-    """Other columns of the output"""
+class Replacing(Group):
+    """The output file"""
 
-    keep: tuple[str, ...] = option((), "pass these columns through unchanged: names or globs", metavar="A,B")
-
-
-@dataclass(frozen=True)
-class Options:
-    """All that decides a fit, given the rows."""
-
-    intake: Intake
-    analysis: Analysis
-    method: Method
-    kernel: KernelOptions
-
-    GROUPS = (Intake, Analysis, Method, KernelOptions)
-
-    @classmethod
-    def take(cls, keywords: dict[str, Any]) -> Options:
-        """Make the options from their keywords, and remove those from `keywords`."""
-        groups: list[Any] = [group.take(keywords) for group in cls.GROUPS]
-        return cls(*groups)
+    overwrite: bool = option(False, "replace a file that is not mrpca's own output of this kind", type=bool)

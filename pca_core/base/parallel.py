@@ -6,11 +6,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from threading import Event
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 REUSED_BYTES = 16 << 20
 
@@ -34,10 +34,24 @@ def cores() -> int:
 
 def one_blas_thread() -> Any:
     """A context for worker threads: one BLAS thread each is faster than sharing a pool."""
-    # Once glibc has freed a block this large, it reuses smaller ones instead of returning them to the
-    # kernel. Faulting each block's pages in again would cost a tenth of the job.
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    """Finding them takes longer than a small fit."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Once glibc has freed a block this large, it reuses smaller ones instead of returning them.
+
+    Faulting each block's pages in again would cost a tenth of a job.
+    """
     np.empty(REUSED_BYTES, np.uint8)
-    return threadpool_limits(1, user_api="blas")
 
 
 def ordered_map(
@@ -47,6 +61,7 @@ def ordered_map(
 
     `over` is set when no more results are wanted, so that long calls can give up.
     """
+    reuse_freed_memory()
     if threads == 1:
         yield from map(function, items)
         return

@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
-from pca_core.base.codec import storable
 
-
-@storable("census")
 @dataclass(frozen=True)
 class Census:
     rows: int = 0  # read, whatever their weights

@@ -7,15 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pca_core.base.arrays import EPSILON, Matrix, Rows, Vector, dense, is_sparse
-from pca_core.base.codec import storable
+from pca_core.base.arrays import EPSILON, Matrix, Rows, Vector, dense
 from pca_core.base.errors import InputError
 from pca_core.base.names import EMPTY, Names, listed
 from pca_core.base.options import Analysis
-from pca_core.features.block import Block
 
 
-@storable("scaling")
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """Covers every summarized column. `used` picks the p that are neither empty nor constant."""
@@ -42,14 +39,21 @@ class Scaling:
         constants_count = not (self.centered or self.scaled)
         return np.flatnonzero((self.deviations > 0) | (constants_count & (np.abs(self.means) > 0)))
 
+    @property
+    def is_whole(self) -> bool:
+        return self.used.size == len(self.names)
+
     @cached_property
     def columns(self) -> Names:
-        return tuple(self.names[i] for i in self.used)
+        return self.names if self.is_whole else tuple([self.names[i] for i in self.used.tolist()])
 
     @cached_property
     def skipped(self) -> dict[str, str]:
-        unused = np.setdiff1d(np.arange(len(self.names)), self.used, assume_unique=True)
-        return {self.names[i]: EMPTY if np.isnan(self.means[i]) else "constant" for i in unused}
+        unused = np.delete(np.arange(len(self.names)), self.used)
+        empty = np.isnan(self.means[unused]).tolist()
+        return {
+            self.names[i]: EMPTY if e else "constant" for i, e in zip(unused.tolist(), empty, strict=True)
+        }
 
     @cached_property
     def mean(self) -> Vector:
@@ -61,6 +65,10 @@ class Scaling:
         """(p,) what each column is then divided by."""
         return self.deviations[self.used] if self.scaled else np.ones(self.used.size)
 
+    def pick(self, X: Rows) -> Rows:
+        """The columns that are used, of rows that have all of `names`."""
+        return X if self.is_whole else X[:, self.used]
+
     def apply(self, X: Rows) -> Matrix:
         """(b, p) rows in standard units, with each gap at its column's mean."""
         Z = dense(X) - self.mean
@@ -68,21 +76,15 @@ class Scaling:
         Z /= self.scale
         return Z
 
-    def project(self, X: Rows, directions: Matrix) -> Matrix:
-        """`apply(X) @ directions`, without making sparse rows dense."""
-        scaled = directions / self.scale[:, None]
-        if is_sparse(X):
-            origin, D = Block(X).about_origin()
-            return D @ scaled + (origin - self.mean) @ scaled
-        T = (X - self.mean) @ scaled
-        if (gappy := np.isnan(T[:, 0])).any():
-            T[gappy] = self.apply(X[gappy]) @ directions
-        return T
+    def diagonal(self, n: float) -> Vector:
+        """(p,) that of the matrix which the analysis decomposes, for n rows."""
+        left_in = (self.means[self.used] - self.mean) / self.scale
+        return (self.deviations[self.used] / self.scale) ** 2 + left_in**2 * n / (n - 1)
 
     def undo(self, Z: Matrix) -> Matrix:
         """(b, p) in standard units -> all of `names` in their own units, constant columns included."""
         X = Z * self.scale + self.mean
-        if not self.skipped:
+        if self.is_whole:
             return X
         whole = np.tile(self.means, (len(Z), 1))
         whole[:, self.used] = X

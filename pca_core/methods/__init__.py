@@ -1,52 +1,122 @@
-"""The ways from rows to a model. A method is a module in METHODS with three names:
+"""The ways from rows to a solution. Only this folder knows which one made a model.
 
-SUMMARIZER                       the class of the summarizer that its digests hold
-fit(source, options) -> Model    its passes over the rows, then `solve`
-solve(digest) -> Model           its local step
+A method is a module in METHODS with these names:
+
+SUMMARIZER                              the class of the summarizer that its digests hold
+fit(source, options) -> Solution        its passes over the rows, then `solve`
+solve(digest) -> Solution               its local step
+scatter(solution, analysis, purpose)    the full matrix, or why it has none
+limits(solution, alpha)                 of T2 and Q
 """
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
 from types import ModuleType
 
 from pca_core.base.errors import InputError
-from pca_core.base.options import Options
+from pca_core.base.options import Analysis, Scoring
 from pca_core.methods import regular
-from pca_core.methods.base import Source
+from pca_core.methods.base import Options, Source
 from pca_core.methods.kernel import fitting as kernel
 from pca_core.methods.randomized import fitting as randomized
-from pca_core.model import Model
+from pca_core.models.scatter import Scatter
+from pca_core.models.scorer import Scorer
+from pca_core.models.solution import Solution
 from pca_core.summaries.digest import Digest
 
 AUTO_COLUMNS = 5_000  # --mode auto is regular up to here, on every machine
+FALLBACK_COLUMNS = 10_000  # and up to here if the variance asked for is out of a sketch's reach
 
-METHODS = (regular, randomized, kernel)
+METHODS = {"regular": regular, "randomized": randomized, "kernel": kernel}
 
 
-def choose(p: int, options: Options) -> ModuleType:
-    """The method that the options ask for on p columns."""
+def fit(source: Source, options: Options) -> Solution:
+    method, few = _choose(source, options)
+    if method is regular:
+        return regular.fit(source, options, few)
+    if method is randomized and _is_free(options) and len(source.recipe.features) <= FALLBACK_COLUMNS:
+        return randomized.fit(source, options, otherwise=partial(regular.fit, source, options))
+    return method.fit(source, options)
+
+
+def summarize(source: Source, options: Options) -> Digest:
+    """The passes alone. Regular mode needs no solution, so even one row gives a digest to add later."""
+    method, few = _choose(source, options)
+    return regular.summarize(source, options, few) if method is regular else fit(source, options).digest
+
+
+def solve(digest: Digest) -> Solution:
+    return next(m for m in METHODS.values() if isinstance(digest.summarizer, m.SUMMARIZER)).solve(digest)
+
+
+def scatter(solution: Solution, analysis: Analysis, purpose: str) -> Scatter:
+    """The matrix that some analysis of the same rows would decompose."""
+    return METHODS[solution.method["mode"]].scatter(solution, analysis, purpose)
+
+
+def limits(solution: Solution, alpha: float) -> tuple[float, float]:
+    """The T2 and the Q that a share `alpha` of new, ordinary rows exceed. An infinite one flags nothing."""
+    solution.projection.variances("--outliers")
+    return METHODS[solution.method["mode"]].limits(solution, alpha)
+
+
+def scorer(solution: Solution, scoring: Scoring) -> Scorer:
+    """Refuses what this solution cannot give."""
+    if scoring.whiten:
+        solution.projection.variances("--whiten")
+    bounds = limits(solution, scoring.alpha) if scoring.outliers else None
+    return Scorer(solution.recipe, solution.projection, scoring, bounds)
+
+
+def keeping_sample(solution: Solution, source: Solution) -> Solution:
+    """A model solved again from `source` alone has the same Q, if it kept the same components."""
+    ours, theirs = ((s.projection.k, s.analysis.center, s.analysis.scale) for s in (solution, source))
+    return replace(solution, sampled_q=source.sampled_q) if ours == theirs else solution
+
+
+def require_additive(p: int, options: Options) -> None:
+    """Refuse options under which the summaries of separate parts would not add up to the fit of all."""
+    if (method := _asked(options)) is regular or (method is None and p <= AUTO_COLUMNS):
+        return
+    exact = "only regular mode can be updated exactly"
+    if method is None:
+        raise InputError(
+            f"--mode auto is randomized on {p:,} columns, or holds its few rows, and {exact}; "
+            "give --mode regular, or fewer --columns"
+        )
+    given = {"kernel": options.kernel.kernel, "sketch": options.method.sketch, "mode": options.method.mode}
+    name = next(filter(given.get, given))
+    raise InputError(f"--{name} {given[name]}: {exact}; use `mrpca fit`")
+
+
+def _choose(source: Source, options: Options) -> tuple[ModuleType, int]:
+    """The method, and up to how many rows regular mode is to solve their Gram matrix instead."""
+    if method := _asked(options):
+        return method, 0
+    p = len(source.recipe.features)
+    if p <= AUTO_COLUMNS:
+        return regular, p // 2
+    few = regular.few_rows(p, options)
+    return (regular, few) if _is_free(options) and few and source.has_at_most(few) else (randomized, 0)
+
+
+def _asked(options: Options) -> ModuleType | None:
     method = options.method
     if options.kernel.kernel is not None:
         return kernel
     if stray := options.kernel.given():
         raise InputError(f"{stray[0]} needs --kernel")
-    sketching = [flag for flag in method.given() if flag not in ("--mode", "--seed")]
-    if method.mode == "regular" and sketching:
+    if method.mode == "regular" and (sketching := _sketching(options)):
         raise InputError(f"{sketching[0]} is for --mode randomized, not regular")
-    if method.mode == "randomized" or (method.mode == "auto" and (p > AUTO_COLUMNS or method.sketch)):
-        return randomized
-    return regular
+    return randomized if method.sketch else METHODS.get(method.mode)
 
 
-def fit(source: Source, options: Options) -> Model:
-    return choose(len(source.columns), options).fit(source, options)
+def _sketching(options: Options) -> list[str]:
+    return [flag for flag in options.method.given() if flag not in ("--mode", "--seed")]
 
 
-def summarize(source: Source, options: Options) -> Digest:
-    """The passes alone. Regular mode needs no solution, so even one row gives a digest to add later."""
-    method = choose(len(source.columns), options)
-    return regular.summarize(source, options) if method is regular else method.fit(source, options).digest
-
-
-def solve(digest: Digest) -> Model:
-    return next(m for m in METHODS if isinstance(digest.summarizer, m.SUMMARIZER)).solve(digest)
+def _is_free(options: Options) -> bool:
+    """Whether the user has left the method wholly to us."""
+    return options.method.mode == "auto" and not _sketching(options)

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Vector
 from pca_core.base.names import find
-
-if TYPE_CHECKING:
-    from pca_core.model import Model
+from pca_core.models.projection import Projection
 
 
-def following(model: Model, previous: Model) -> Model:
+def following(model: Projection, previous: Projection) -> Projection:
     """Columns are matched by name. A component that `previous` lacks keeps its sign."""
-    for each in (model, previous):
-        each.require_linear("keeping signs")
+    new, old = (each.directions("keeping signs") for each in (model, previous))
     found = find(model.columns, previous.columns)
     ours, theirs = [i for i, j in enumerate(found) if j is not None], [j for j in found if j is not None]
 
@@ -26,7 +22,7 @@ def following(model: Model, previous: Model) -> Model:
         signs[:k] = np.where(np.einsum("ij,ij->i", new[:k, ours], old[:k, theirs]) < 0, -1, 1)
         return signs
 
-    plain = agreeing(model.components, previous.components)[:, None]
+    plain = agreeing(new, old)[:, None]
     rotation = model.rotation
     if rotation:  # its rows undo the plain flips, and its columns flip the rotated components
         rotated = agreeing(_directions(model), _directions(previous))
@@ -34,6 +30,6 @@ def following(model: Model, previous: Model) -> Model:
     return replace(model, components=plain * model.components, rotation=rotation)
 
 
-def _directions(model: Model) -> Matrix:
+def _directions(model: Projection) -> Matrix:
     """(k, p) the row, in standard units, that each score stands for."""
-    return model.restore(model.to_plain(np.eye(model.n_components), whiten=False))
+    return model.restore(model.to_plain(np.eye(model.k), whiten=False))

@@ -8,17 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Vector
-from pca_core.base.codec import storable
 from pca_core.base.errors import InputError
 from pca_core.models import spectrum
-
-if TYPE_CHECKING:
-    from pca_core.model import Model
 
 MAX_SWEEPS = 300
 SETTLED = 1e-10  # radians
@@ -30,7 +25,6 @@ UNSETTLED = (
 )
 
 
-@storable("rotation")
 @dataclass(frozen=True, eq=False)
 class Rotation:
     matrix: Matrix  # (k, k) M
@@ -50,16 +44,10 @@ class Rotation:
         return scores @ (self.matrix / (1 if whiten else np.sqrt(self.variances))).T
 
 
-def of(model: Model) -> Rotation:
-    """The rotation that the model's analysis asks for."""
-    A = model.axes("--rotate")
-    if (real := np.count_nonzero(model.whitening)) < model.n_components:
-        raise InputError(
-            f"--rotate: only {real} of the {model.n_components} components have any variance; "
-            f"use --components {real}"
-        )
+def of(A: Matrix, kind: str) -> Rotation:
+    """The rotation of the (p, k) loadings A."""
     M, converged = varimax(A)
-    if model.digest.analysis.rotate == "promax":
+    if kind == "promax":
         M = M @ promax(A @ M)
     loadings = A @ M
     variances = np.square(loadings).sum(axis=0)

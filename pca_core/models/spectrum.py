@@ -10,6 +10,7 @@ from pca_core.base.options import Analysis
 
 ROUNDING = 1e-12  # a share or an eigenvalue this close to its target has reached it
 NEAR_TIE = 1e-6
+GRADED = 1e4  # a column whose variance is this far below the first eigenvalue is judged on its own scale
 
 
 def eigenpairs(symmetric: Matrix) -> tuple[Vector, Matrix]:
@@ -46,3 +47,10 @@ def kept(eigenvalues: Vector, vectors: Matrix, total: float, analysis: Analysis)
     """(k, p) the rows of `vectors` that the analysis keeps, with their signs settled."""
     components = vectors[: how_many(eigenvalues, total, analysis)]
     return components * signs(components)[:, None]
+
+
+def orthonormal(rows: Matrix, values: Vector) -> Matrix:
+    """(k, p) unit eigenvectors, from a Gram matrix's. That blurs those of tiny eigenvalues, and loses null ones."""
+    if values[-1] <= 1e-6 * values[0]:
+        return np.linalg.qr(rows.T)[0].T
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)

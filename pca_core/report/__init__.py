@@ -2,36 +2,41 @@
 
 from __future__ import annotations
 
-import os
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from pca_core.base import storage
-from pca_core.base.errors import InputError
-from pca_core.model import Model
+from pca_core.base.errors import require_extra
+from pca_core.base.storage import Path, guard
+from pca_core.models.solution import Solution
+from pca_core.tables import frames
 
 POINTS = 2000  # in the score plot
 TITLE = "Principal components"
+MARK = b"""content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">"""  # atop every report of ours
 
 
 def require_libraries() -> None:
-    if absent := [name for name in ("matplotlib", "jinja2") if find_spec(name) is None]:
-        raise InputError(f"a report needs {' and '.join(absent)}: pip install 'mrpca[report]'")
+    require_extra("report", "a report", "matplotlib", "jinja2")
 
 
-def html(model: Model, data: Any = None, title: str = TITLE) -> str:
-    """The report. A model holds no rows, so there is a score plot only of `data`, as `transform` takes it."""
+def require_place(path: Path, overwrite: bool = False) -> str:
+    """The place as a URI, unless something is there that is not a report of ours."""
+    return guard.require_place(path, "report", lambda uri: MARK in storage.read(uri, 400), overwrite)
+
+
+def html(model: Solution, data: Any = None, title: str = TITLE) -> str:
+    """The report. There is a score plot only of `data`, as `transform` takes it."""
     require_libraries()
     from pca_core.report import page
 
-    rows = None if data is None else model.rows_of(data)
+    rows = None if data is None else frames.rows_for(data, model.recipe, model.projection.columns)
     if rows is not None and rows.shape[0] > POINTS:
         rows = rows[np.sort(np.random.default_rng(0).choice(rows.shape[0], POINTS, replace=False))]
     return page.render(model, rows, title)
 
 
-def write(model: Model, path: str | os.PathLike[str], data: Any = None, title: str = TITLE) -> None:
+def write(model: Solution, path: Path, data: Any = None, title: str = TITLE, overwrite: bool = False) -> None:
     """Write the report atomically, to a local path or an hdfs:// or s3:// URI."""
-    storage.write(storage.resolve(path), html(model, data, title).encode(errors="replace"))
+    storage.write(require_place(path, overwrite), html(model, data, title).encode(errors="replace"))

@@ -12,19 +12,21 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.colors import to_hex
 
+from pca_core import methods
 from pca_core.analysis import diagnostics, loadings, results
 from pca_core.analysis.results import Table
 from pca_core.base.arrays import Matrix, Rows, Vector
 from pca_core.base.errors import InputError
 from pca_core.base.options import Scoring
-from pca_core.model import Model
+from pca_core.models.projection import Projection
+from pca_core.models.solution import Solution
 from pca_core.report import plots
 from pca_core.report.canvas import DIVERGING
 
 ROWS, COMPONENTS, LEADERS = 24, 12, 6  # the most that a table or a list shows
 
 
-def render(model: Model, rows: Rows | None, title: str) -> str:
+def render(model: Solution, rows: Rows | None, title: str) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pca_core.report", "."),
         autoescape=True,
@@ -33,7 +35,9 @@ def render(model: Model, rows: Rows | None, title: str) -> str:
     )
     environment.filters["as"] = format
     template = environment.get_template("page.html")
-    return template.render(page=Page(model, rows), model=model, title=title, most=ROWS).lstrip()
+    return template.render(
+        page=Page(model, rows), model=model, projection=model.projection, title=title, most=ROWS
+    ).lstrip()
 
 
 class Sample(NamedTuple):
@@ -44,17 +48,25 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Page:
-    model: Model
+    model: Solution
     rows: Rows | None  # a sample, with the model's columns
 
     @property
-    def has_loadings(self) -> bool:
-        """Whether the model has loadings and communalities of its own."""
-        return not (self.model.is_kernel or self.model.overestimates)
+    def projection(self) -> Projection:
+        return self.model.projection
+
+    @cached_property
+    def structure(self) -> Table | None:
+        """The columns' correlations with the scores, if the model has them of its own."""
+        return results.available(self.model, "structure")
+
+    @cached_property
+    def components(self) -> Table | None:
+        return results.available(self.model, "components")
 
     @property
     def oblique(self) -> bool:
-        return self.model.digest.analysis.rotate == "promax"
+        return self.model.analysis.rotate == "promax"
 
     @property
     def method(self) -> str:
@@ -63,9 +75,10 @@ class Page:
     @cached_property
     def shares(self) -> Vector:
         """(k,) of the variance, for each score."""
-        model = self.model
-        variances = model.rotation.variances if model.rotation else model.eigenvalues[: model.n_components]
-        return variances / model.total_variance
+        projection, rotation = self.projection, self.projection.rotation
+        return (
+            rotation.variances / projection.total_variance if rotation else projection.shares[: projection.k]
+        )
 
     @cached_property
     def labels(self) -> list[str]:
@@ -75,34 +88,29 @@ class Page:
 
     @cached_property
     def variance(self) -> Table:
-        return results.variance(self.model)
+        return results.variance(self.projection)
 
     def scree(self) -> Markup:
-        return plots.scree(self.model.eigenvalues, self.model.n_components)
+        return plots.scree(self.projection.eigenvalues, self.projection.k)
 
     def cumulative(self) -> Markup:
-        model = self.model
-        return plots.cumulative(
-            model.explained_variance_ratio, model.n_components, model.digest.analysis.share
-        )
+        return plots.cumulative(self.projection.shares, self.projection.k, self.model.analysis.share)
 
     # Columns
 
     @cached_property
     def correlations(self) -> Table | None:
-        """Of the columns with the scores. A kernel model knows them only from the sample."""
-        if self.has_loadings:
-            return results.by_component(self.model, loadings.structure(self.model))
-        if not self.model.is_kernel or self.sample is None or len(self.sample.scores) < 3:
-            return None
+        """Of the columns with the scores. Without linear components, they come from the sample."""
+        if self.components or self.sample is None or len(self.sample.scores) < 3:
+            return self.structure
         rows, scores, _ = self.sample
-        Z, T = (_unit_columns(M) for M in (self.model.scaling.apply(rows), scores[:, :COMPONENTS]))
-        return results.by_component(self.model, Z.T @ T)
+        Z, T = (_unit_columns(M) for M in (self.projection.scaling.apply(rows), scores[:, :COMPONENTS]))
+        return results.by_component(self.projection, Z.T @ T)
 
     @cached_property
     def loadings(self) -> Table | None:
         """The best that the model has: loadings, sampled correlations, or the components themselves."""
-        return self.correlations if self.model.is_kernel else results.loadings_or_components(self.model)
+        return results.available(self.model, "loadings") or self.components or self.correlations
 
     @cached_property
     def limit(self) -> float:
@@ -125,10 +133,12 @@ class Page:
 
     def strip(self) -> Markup:
         assert self.loadings is not None
-        return plots.strip(self.loadings.take(np.arange(len(self.model.columns)), COMPONENTS), self.limit)
+        return plots.strip(
+            self.loadings.take(np.arange(len(self.projection.columns)), COMPONENTS), self.limit
+        )
 
     def circle(self) -> Markup | None:
-        if self.correlations is None or self.model.n_components < 2:
+        if self.correlations is None or self.projection.k < 2:
             return None
         return plots.circle(self.correlations, self.labels)
 
@@ -144,11 +154,15 @@ class Page:
     @cached_property
     def communalities(self) -> dict[str, float]:
         return (
-            dict(zip(self.model.columns, self.model.communalities, strict=True)) if self.has_loadings else {}
+            dict(zip(self.projection.columns, loadings.communalities(self.projection), strict=True))
+            if self.structure
+            else {}
         )
 
     def communality_histogram(self) -> Markup:
-        return plots.histogram(np.minimum(self.model.communalities, 1), "Communality", "Columns", (0, 1))
+        return plots.histogram(
+            np.minimum(loadings.communalities(self.projection), 1), "Communality", "Columns", (0, 1)
+        )
 
     @cached_property
     def adequacy(self) -> diagnostics.Adequacy | str:
@@ -165,24 +179,25 @@ class Page:
         """Without the rows that --missing drop leaves unscored."""
         if self.rows is None:
             return None
-        scoring = Scoring()
+        scorer = methods.scorer(self.model, Scoring())
         with suppress(InputError):
-            self.model.score_names(Scoring(outliers=True))
-            scoring = Scoring(outliers=True)
-        scores = self.model.score(self.rows, scoring)
+            scorer = methods.scorer(self.model, Scoring(outliers=True))
+        scores = scorer.score(self.rows)
         scored = np.flatnonzero(~np.isnan(scores[:, 0]))
         if not scored.size:
             raise InputError("the data for the score plot has no complete row")
-        flagged = scores[scored, -1] > 0 if scoring.outliers else None
-        return Sample(self.rows[scored], scores[scored, : self.model.n_components], flagged)
+        flagged = scores[scored, -1] > 0 if scorer.limits else None
+        return Sample(
+            scorer.features.block(self.rows[scored]).X, scores[scored, : self.projection.k], flagged
+        )
 
     def score_plot(self) -> Markup:
         assert self.sample is not None
         _, scores, flagged = self.sample
-        if self.model.n_components == 1:
+        if self.projection.k == 1:
             return plots.histogram(scores[:, 0], self.labels[0], "Rows")
         flagged = np.zeros(len(scores), bool) if flagged is None else flagged
-        return plots.scores(scores, flagged, self.labels, self.correlations if self.has_loadings else None)
+        return plots.scores(scores, flagged, self.labels, self.structure)
 
 
 def _unit_columns(matrix: Matrix) -> Matrix:

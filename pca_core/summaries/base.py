@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Protocol
 
+from pca_core.base import budget
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, find, listed
 from pca_core.features.block import Block
@@ -24,19 +26,34 @@ class Summary(Protocol):
     def __add__(self, other: Any) -> Any: ...
 
 
-class Summarizer(Protocol):
+class Summarizer(ABC):
     """Frozen configuration that turns a block, never an empty one, into a summary."""
 
-    @property
-    def columns(self) -> Names: ...
+    takes_float32: ClassVar[bool] = False
+    holds_rows: ClassVar[bool] = False  # whether rows of the input can be read from it
 
     @property
+    def shares_blas(self) -> bool:
+        """Whether its products are few and large, so that each should use every core."""
+        return False
+
+    @property
+    @abstractmethod
     def summary_bytes(self) -> int:
         """The most that one summary takes. Containers and splits are sized from it."""
 
+    def block_rows(self, p: int) -> int:
+        return budget.block_rows(p, self.summary_bytes)
+
+    @abstractmethod
     def empty(self) -> Any: ...
 
+    @abstractmethod
     def __call__(self, block: Block) -> Any: ...
+
+    def finish(self, summary: Any) -> tuple[Summarizer, Any]:
+        """What a digest holds, once all the rows are in."""
+        return self, summary
 
 
 def alignment(ours: Summary, theirs: Summary) -> list[int] | None:

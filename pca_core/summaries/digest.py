@@ -2,36 +2,49 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pca_core.base.codec import storable
+import numpy as np
+
+from pca_core.base import codec
+from pca_core.base.arrays import Vector
 from pca_core.base.errors import InputError
-from pca_core.base.names import fold, listed, positions
-from pca_core.base.options import Analysis, Intake
+from pca_core.base.names import listed, positions
+from pca_core.base.options import Analysis
 from pca_core.features.census import Census
+from pca_core.features.recipe import Recipe
 
 
-@storable("digest")
 @dataclass(frozen=True, eq=False)
 class Digest:
     summarizer: Any  # a Summarizer
     summary: Any  # what it made of the rows
     census: Census
-    intake: Intake
+    recipe: Recipe
     analysis: Analysis
+    sources: Vector = field(
+        default_factory=lambda: np.zeros(0, np.uint64)
+    )  # a hash of each file that was read
 
     def __add__(self, other: Digest) -> Digest:
         """The digest of both sets of rows, with the first one's analysis and column order."""
-        if self.intake.missing != other.intake.missing:
-            policies = f"{self.intake.missing} and {other.intake.missing}"
-            raise InputError(f"cannot add summaries made with different --missing: {policies}")
-        if fold(self.intake.weights or "") != fold(other.intake.weights or ""):
-            raise InputError("cannot add summaries made with different --weights")
+        if differences := self.recipe.differences(other.recipe):
+            raise InputError(f"cannot add summaries made with different {' and '.join(differences)}")
         summary = self.summary + other.summary
         ours = positions(list(other.census.missing), summary.columns, "the summary")
         missing = {summary.columns[i]: n for i, n in zip(ours, other.census.missing.values(), strict=True)}
-        return replace(self, summary=summary, census=self.census + replace(other.census, missing=missing))
+        census, sources = (
+            self.census + replace(other.census, missing=missing),
+            np.append(self.sources, other.sources),
+        )
+        return replace(self, summary=summary, census=census, sources=sources)
+
+    def traced(self) -> Digest:
+        """With some source. Rows that came from no known file are known by their summary."""
+        if self.sources.size or not self.summary.n:
+            return self
+        return replace(self, sources=np.array([int(codec.fingerprint(self.summary), 16)], np.uint64))
 
     def require_rows(self) -> None:
         """Refuse rows that are too few to have a variance."""
@@ -42,7 +55,7 @@ class Digest:
             empty = [name for name, count in census.missing.items() if count == census.rows]
             way_out = f"--exclude the empty column {listed(empty)}" if empty else "use --missing mean"
             raise InputError(f"--missing drop leaves {n:g} of {census.rows:,} rows; {way_out}")
-        if self.intake.weights is not None and (census.rows > 1 or n > 1):
+        if self.recipe.intake.weights is not None and (census.rows > 1 or n > 1):
             raise InputError(
                 f"the weights add up to {n:.10g}; they are frequencies, and must add up to 2 or more"
             )

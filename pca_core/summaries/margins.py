@@ -7,11 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.base.arrays import Rows, Vector, is_sparse
-from pca_core.base.codec import storable
 from pca_core.features.block import Block
 
 
-@storable("margins")
 @dataclass(frozen=True, eq=False)
 class Margins:
     """The sums (s, f) of each column, taken about `origin`. A gap adds nothing to any sum."""

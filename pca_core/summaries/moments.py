@@ -16,15 +16,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pca_core.base.arrays import Matrix, Vector, dense
-from pca_core.base.codec import storable
+from pca_core.base.arrays import EPSILON, Matrix, Vector, dense, is_sparse
 from pca_core.base.names import Names
 from pca_core.features.block import Block
-from pca_core.summaries.base import alignment
+from pca_core.summaries.base import Summarizer, alignment
 from pca_core.summaries.pairs import Pairs
 
+MAX_COLUMNS = 20_000
+STRIP_CELLS = 1 << 15  # of U, moved at a time: they stay in the cache
+SINGLE_ROWS = 2048  # in one float32 product; the products are added in float64
+SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
+SPARSE_SHARE = 0.04  # with more of the cells non-zero, a dense product is the quicker
 
-@storable("moments")
+
 @dataclass(frozen=True, eq=False)
 class Moments:
     """The sums (n, e, f, U) of some rows, taken about `origin`. A gap adds nothing to any sum."""
@@ -36,6 +40,7 @@ class Moments:
     e: Vector  # (p,)    sum of x - origin
     U: Matrix  # (p, p)  sum of its outer products
     pairs: Pairs | None = None  # only if some row has a gap
+    rounding: float = EPSILON  # of the products
 
     @property
     def f(self) -> Vector:
@@ -50,29 +55,44 @@ class Moments:
     def mean(self) -> Vector:
         return self.origin + self.e / _nonzero(self.counts)
 
-    def about(self, origin: Vector) -> Moments:
-        """The same rows, measured from another origin."""
-        d = self.origin - origin
-        if self.pairs is None:
-            half, pairs = np.outer(d, self.e + self.n * d / 2), None
-        else:
-            half, pairs = d[:, None] * (self.pairs.E.T + self.pairs.N * d / 2), self.pairs.moved(d)
-        U = half + half.T  # d'e + e'd + n d'd, exactly symmetric
-        U += self.U
-        return replace(self, origin=origin, e=self.e + self.counts * d, U=U, pairs=pairs)
+    @property
+    def squares(self) -> Vector:
+        """The sum of (x - mean)^2."""
+        return self.f - self.e * self.e / _nonzero(self.counts)
+
+    def about(self, origin: Vector, onto: Matrix | None = None) -> Moments:
+        """The same rows, measured from another origin. With `onto`, their U is added to that, in place."""
+        d, pairs, p = self.origin - origin, self.pairs, len(origin)
+        U, g, step = np.empty((p, p)) if onto is None else onto, self.e + self.n * d / 2, -(-STRIP_CELLS // p)
+        for i in (slice(start, start + step) for start in range(0, p, step)):
+            if pairs is None:
+                move = d[i, None] * g + g[i, None] * d  # d'e + e'd + n d'd, exactly symmetric
+            else:
+                N = pairs.N[i] / 2
+                move = d[i, None] * (pairs.E[:, i].T + N * d) + (pairs.E[i] + N * d[i, None]) * d
+            move += self.U[i]
+            U[i] = move if onto is None else np.add(move, U[i], out=move)
+        return replace(self, origin=origin, e=self.e + self.counts * d, U=U, pairs=pairs and pairs.moved(d))
 
     def __add__(self, other: Moments) -> Moments:
+        if hasattr(other, "__radd__"):  # another form of the same sums
+            return NotImplemented
         if order := alignment(self, other):
             other = replace(other.select(np.array(order)), columns=self.columns)
         if not (self.n and other.n):
             return self if self.n else other
         share = other.counts / _nonzero(self.counts + other.counts)
         origin = np.where(share < 1, self.origin + share * (other.origin - self.origin), other.origin)
-        a, b = self.about(origin), other.about(origin)
+        a = self.about(origin)
+        b = other.about(origin, onto=a.U)
         pairs = None
         if gappy := a.pairs or b.pairs:
-            pairs = a.all_pairs(gappy.F is not None) + b.all_pairs(gappy.F is not None)
-        return replace(a, n=a.n + b.n, e=a.e + b.e, U=np.add(a.U, b.U, out=a.U), pairs=pairs)
+            pairs = self._pairs_at(a, gappy.F is not None) + other._pairs_at(b, gappy.F is not None)
+        return replace(a, n=a.n + b.n, e=a.e + b.e, pairs=pairs, rounding=max(a.rounding, b.rounding))
+
+    def _pairs_at(self, moved: Moments, squares: bool) -> Pairs:
+        f = self.f + (self.origin - moved.origin) * (self.e + moved.e)
+        return moved.pairs or Pairs.complete(self.n, moved.e, f if squares else None)
 
     def select(self, index: Vector) -> Moments:
         """The moments of some of the columns."""
@@ -85,20 +105,18 @@ class Moments:
             pairs=self.pairs and self.pairs.select(index),
         )
 
-    def all_pairs(self, squares: bool) -> Pairs:
-        return self.pairs or Pairs.complete(self.n, self.e, self.f if squares else None)
-
     def scatter(self) -> Matrix:
         """The sum of (x - mean)'(x - mean), with each gap at its column's mean."""
         d = self.e / _nonzero(self.counts)  # not mean - origin, which would round at the mean's magnitude
         return replace(self, origin=np.zeros_like(d)).about(d).U
 
 
-@storable("moments summarizer")
 @dataclass(frozen=True)
-class MomentsSummarizer:
+class MomentsSummarizer(Summarizer):
     columns: Names
     pairwise: bool = False  # also keep what pairwise correlations need
+
+    takes_float32 = True
 
     @property
     def fingerprint(self) -> str:
@@ -114,12 +132,51 @@ class MomentsSummarizer:
         return Moments(self.columns, self.fingerprint, 0, np.zeros(p), np.zeros(p), np.zeros((p, p)))
 
     def __call__(self, block: Block) -> Moments:
+        if block.X.dtype == np.float32:
+            return self._of_singles(block) or self(block.widened())
+        rows, p = block.X.shape
+        if is_sparse(block.X) and block.X.nnz > SPARSE_SHARE * rows * p:
+            return self._of_slices(block)
         origin, D = block.about_origin()
         e, U = block.total(D), dense(D.T @ block.weighted(D))
         if block.weights is not None:
             U = (U + U.T) / 2
         pairs = None if block.gaps is None else Pairs.of(block, D, self.pairwise)
         return Moments(self.columns, self.fingerprint, block.n, origin, e, U, pairs)
+
+    def _of_slices(self, block: Block) -> Moments:
+        """Sparse rows, made dense a slice at a time."""
+        (origin, D), (rows, p) = block.about_origin(), block.X.shape
+        U, step = np.zeros((p, p)), self.block_rows(p)
+        for i in range(0, rows, step):
+            part = D[i : i + step].toarray()
+            if block.weights is not None:
+                part *= np.sqrt(block.weights[i : i + step, None])
+            U += part.T @ part
+        return Moments(self.columns, self.fingerprint, block.n, origin, block.total(D), U)
+
+    def _of_singles(self, block: Block) -> Moments | None:
+        """Products in float32, in half the time. None if that would save little, or they leave its range."""
+        X, (rows, p) = block.X, block.X.shape
+        if block.weights is not None or rows < SINGLE_ROWS:
+            return None
+        origin = X[:: rows // 256].mean(axis=0, dtype=np.float64).astype(np.float32)
+        e, U, ones = np.zeros(p), np.zeros((p, p)), np.ones(SINGLE_ROWS, np.float32)
+        with np.errstate(all="ignore"):
+            for i in range(0, rows, SINGLE_ROWS):
+                D = X[i : i + SINGLE_ROWS] - origin
+                e += ones[: len(D)] @ D
+                U += D.T @ D
+        if not np.isfinite(U.trace()):
+            return None
+        faint = np.flatnonzero(U.diagonal() < 1e-25 * rows)  # their squares may have underflowed
+        if (faint := faint[(X[:, faint] != origin[faint]).any(axis=0)]).size:
+            exact = (X[:, faint] - origin[faint]).astype(np.float64).T @ (X - origin.astype(np.float64))
+            exact[:, faint] = (exact[:, faint] + exact[:, faint].T) / 2
+            U[faint], U[:, faint] = exact, exact.T
+        return Moments(
+            self.columns, self.fingerprint, rows, origin.astype(np.float64), e, U, None, SINGLE_ROUNDING
+        )
 
 
 def _nonzero(counts: Vector) -> Vector:

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Vector
-from pca_core.base.codec import storable
 from pca_core.features.block import Block
 
 
-@storable("pairs")
 @dataclass(frozen=True, eq=False)
 class Pairs:
     """Entry (i, j) sums over the rows that have both column i and column j."""

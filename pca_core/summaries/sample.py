@@ -16,17 +16,15 @@ from functools import cached_property
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Rows, Vector, dense
-from pca_core.base.codec import storable
 from pca_core.base.names import Names
 from pca_core.features.block import Block
-from pca_core.summaries.base import alignment
+from pca_core.summaries.base import Summarizer, alignment
 from pca_core.summaries.keys import row_keys, salts
 from pca_core.summaries.margins import Margins
 
 TABLES, BUCKETS = 4, 1 << 16  # each table is indexed by its own 16 bits of the key
 
 
-@storable("sample")
 @dataclass(frozen=True, eq=False)
 class Sample:
     """The first `size` rows are the uniform sample. Any after them are there because they may be heavy."""
@@ -89,9 +87,8 @@ class Sample:
         return np.take_along_axis(self.sketch, _buckets(keys), axis=1).min(axis=0)
 
 
-@storable("sample summarizer")
 @dataclass(frozen=True)
-class SampleSummarizer:
+class SampleSummarizer(Summarizer):
     columns: Names
     size: int
     seed: int = 0

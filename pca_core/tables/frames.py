@@ -1,4 +1,4 @@
-"""Tables in memory (arrays, sparse matrices, data frames, Arrow) as named float64 columns, and back.
+"""Tables in memory (arrays, sparse matrices, data frames, Arrow) as named columns of floats, and back.
 
 pyarrow is imported on use, so that arrays need only numpy.
 """
@@ -6,16 +6,18 @@ pyarrow is imported on use, so that arrays need only numpy.
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from pca_core.analysis.results import Table
 from pca_core.base import arrays
 from pca_core.base.arrays import Matrix, Rows
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, numbered, positions
-from pca_core.models import limits as outliers
+from pca_core.features.recipe import Recipe
+from pca_core.models.scorer import OUTLIER_COLUMNS
 
 
 def is_frame(data: Any) -> bool:
@@ -59,13 +61,19 @@ def as_array(data: Any) -> Rows:
     if arrays.is_sparse(data):
         from scipy.sparse import csr_array
 
-        X = csr_array(data, dtype=np.float64)
+        X = csr_array(data, dtype=np.float32 if data.dtype == np.float32 else np.float64)
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
         return X
     try:
-        X = data.astype(np.float64).filled(np.nan) if hasattr(data, "filled") else np.asarray(data)
+        X = (
+            data.astype(np.result_type(data.dtype, np.float32) if data.dtype.kind == "f" else float).filled(
+                np.nan
+            )
+            if hasattr(data, "filled")
+            else np.asarray(data)
+        )
         if X.dtype.kind in "OUS":
             X = X.astype(np.float64)
     except (ValueError, TypeError) as error:
@@ -77,25 +85,47 @@ def as_array(data: Any) -> Rows:
     return X
 
 
-def rows_of(data: Any, columns: Names, among: Names = (), or_numbered: bool = False) -> Rows:
-    """The named columns of a table.
+def as_table(data: Any) -> Any:
+    return as_arrow(data) if is_frame(data) else as_array(data)
 
-    An array has no names, so it must be `columns` or `among` in order, or, if that is allowed, x1, x2, ...
+
+def columns_of(table: Any) -> Any:
+    from pca_core.tables.arrow.columns import Columns
+
+    return Columns.of(table.schema, table.column)
+
+
+def reader(table: Any, names: Names, na_values: Names = ()) -> Callable[[int, int], Rows]:
+    """(first row, count) -> those rows of an Arrow table's named columns."""
+    columns = columns_of(table)
+    index = positions(names, columns.names, "the table")
+    return lambda start, count: columns.matrix(table.slice(start, count), index, na_values)
+
+
+def rows_for(data: Any, recipe: Recipe, columns: Names) -> Rows:
+    """Some of a recipe's features, from a table.
+
+    An array has no names, so it must be `columns`, or all the features, or as wide as the one that was fitted.
     """
-    if is_frame(data):
-        from pca_core.tables.arrow.columns import Columns
+    if is_frame(table := as_table(data)):
+        return reader(table, columns, recipe.intake.na_values)(0, len(table))
+    width = table.shape[1]
+    whole = recipe.narrowed and width > len(recipe.features) and recipe.last_place in (0, width)
+    return _by_place(table, columns, numbered(width) if whole else recipe.features)
 
-        table = as_arrow(data)
-        found = Columns.of(table.schema, table.column)
-        return found.matrix(table, positions(columns, found.names, "the table"))
-    X = as_array(data)
-    if X.shape[1] != len(columns):
-        if or_numbered and X.shape[1] > len(among):
-            among = numbered(X.shape[1])
-        if X.shape[1] != len(among):
-            raise InputError(f"the array has {X.shape[1]} columns, and the model takes {len(columns)}")
-        X = X[:, positions(columns, among, "the array")]
-    return X.astype(np.float64, copy=False)
+
+def scores_of(data: Any, names: Names) -> Rows:
+    if is_frame(table := as_table(data)):
+        return reader(table, names)(0, len(table))
+    return _by_place(table, names, names + OUTLIER_COLUMNS)
+
+
+def _by_place(X: Rows, columns: Names, among: Names) -> Rows:
+    if X.shape[1] == len(columns):
+        return X
+    if X.shape[1] != len(among):
+        raise InputError(f"the array has {X.shape[1]} columns, and the model takes {len(columns)}")
+    return X[:, positions(columns, among, "the array")]
 
 
 def like(data: Any, values: Matrix, names: Sequence[str]) -> Any:
@@ -113,13 +143,32 @@ def to_table(values: Matrix, names: Sequence[str]) -> Any:
     import pyarrow as pa
 
     columns = []
-    for column in np.ascontiguousarray(values.T):  # pa.array would import pandas, which takes 0.2 s
+    for column in np.ascontiguousarray(
+        values.T, np.float64
+    ):  # pa.array would import pandas, which takes 0.2 s
         gaps = np.isnan(column)
         valid = pa.py_buffer(np.packbits(~gaps, bitorder="little")) if gaps.any() else None
         columns.append(pa.Array.from_buffers(pa.float64(), len(column), [valid, pa.py_buffer(column)]))
-    if tuple(names[-3:]) == outliers.COLUMNS:
+    if tuple(names[-3:]) == OUTLIER_COLUMNS:
         columns[-1] = columns[-1].cast(pa.bool_())
     return pa.Table.from_arrays(columns, names=list(names))
+
+
+def labelled(table: Table) -> Any:
+    """One of the results' tables in Arrow, with the rows' labels first."""
+    import pyarrow as pa
+
+    corner = "" if table.corner in table.columns else table.corner
+    return to_table(table.values, table.columns).add_column(0, corner, pa.array(table.rows))
+
+
+def to_vectors(values: Matrix) -> Any:
+    """A matrix as one Arrow column of lists, in its own type."""
+    import pyarrow as pa
+
+    cells = pa.py_buffer(np.ascontiguousarray(values))
+    items = pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), values.size, [None, cells])
+    return pa.FixedSizeListArray.from_arrays(items, values.shape[1])
 
 
 def _is_pandas(data: Any) -> bool:

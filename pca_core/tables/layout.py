@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Generator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 from pca_core.base import storage
 from pca_core.base.arrays import Rows
-from pca_core.base.codec import storable
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names
-from pca_core.tables.listing import File
+from pca_core.features.recipe import Recipe
+from pca_core.tables.files import File
+
+RECORD = "mrpca"  # the annotation in which our own output says how it was made
+ASK_HEADER = "pass --header if it holds the column names, or --no-header if it is data"
+CHANGED = "it changed while it was being read; run again when it is complete"
 
 
-@storable("split")
 @dataclass(frozen=True)
 class Split:
     """The rows that belong to a range of a file's bytes. Ranges that tile a file give each row once."""
 
     file: File
-    layout: int  # which of the plan's layouts
+    layout: int  # which of the table's layouts
     start: int
     stop: int
     group: str = ""  # a job gives one summary for each group
@@ -30,7 +34,6 @@ class Split:
         return self.stop - self.start
 
 
-@storable("request")
 @dataclass(frozen=True)
 class Request:
     """What a job wants from every file."""
@@ -41,10 +44,10 @@ class Request:
     max_bad_rows: int = 0
     rows: int = 4096  # about how many rows a batch should have
     sparse: bool = True  # sparse rows will stay so: a batch may have more of them, in the same memory
-    spare_cores: bool = False  # the reader may use threads of its own
+    threads: int = 1  # that the reader may use
+    memory: int = 1 << 30  # that it may hold
 
 
-@storable("fault")
 @dataclass(frozen=True)
 class Fault:
     """Something wrong at a place in a file. A task knows the offset; the launcher finds the line."""
@@ -65,48 +68,114 @@ class BadInput(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    X: Rows  # (b, len(request.numbers)) float64, NaN in the gaps
+    X: Rows  # (b, len(request.numbers)) floats, NaN in the gaps
     kept: Any  # an Arrow table of `request.keep`, or None
     key: str  # unique in the input, and the same on a retry
     size: int  # about how many of the file's bytes it took
     fault: Callable[[int, str, str], Fault]  # (row, column, problem) -> where that is in the file
     skipped: tuple[Fault, ...] = ()  # malformed rows, under --max-bad-rows
+    bare: tuple[int, int] = (0, 0)  # lines of bare delimiters above its last row, and below it
 
 
 Piece = Callable[[], Batch]  # read but not yet parsed, so that any thread can do the costly part
 Pieces = Generator[Piece, None, None]
 
 
-class Layout(Protocol):
-    """How one file is laid out: decided once, while planning, and shared by files that are alike."""
+class Layout(ABC):
+    """How one file is laid out: decided once, while planning, and shared by files that are alike.
+
+    Whatever depends on a file's format is asked here.
+    """
+
+    output_suffix: ClassVar[str] = ".csv"  # of the parts that scores of such files are written in
+    is_open: ClassVar[bool] = False  # whether a column that no file mentions is one of zeros
+
+    if TYPE_CHECKING:
+
+        @property
+        def names(self) -> Names: ...
 
     @property
-    def names(self) -> Names: ...
-
-    @property
+    @abstractmethod
     def kinds(self) -> Names:
         """For each name: NUMBER, EMPTY, or why the column is no feature."""
+
+    @abstractmethod
+    def absent(self, names: Names) -> list[str]:
+        """Those of `names` that such a file cannot give."""
+
+    @abstractmethod
+    def type_of(self, name: str) -> str:
+        """The Arrow type in which a kept column comes."""
+
+    @abstractmethod
+    def cuts(self, file: File, size: int) -> list[int]:
+        """The offsets inside the file at which splits of about `size` bytes begin."""
+
+    @abstractmethod
+    def count_rows(self, file: File, most: int) -> int:
+        """The rows, or a few more. The count may stop once it is past `most`."""
+
+    @abstractmethod
+    def pieces(self, split: Split, request: Request) -> Pieces: ...
+
+    @abstractmethod
+    def place(self, fault: Fault) -> str:
+        """A fault's offset in the user's terms, such as "line 12"."""
+
+    # The rest have answers that suit most formats.
 
     @property
     def keepable(self) -> Names:
         """The columns that can be passed through. A list is one of these, and many `names`."""
+        return self.names
 
-    def absent(self, names: Names) -> list[str]:
-        """Those of `names` that such a file cannot give."""
+    @property
+    def annotations(self) -> dict[str, str]:
+        """What the file's writer recorded in it."""
+        return {}
 
-    def type_of(self, name: str) -> str:
-        """The Arrow type in which a kept column comes."""
+    @property
+    def is_serial(self) -> bool:
+        """Whether most of the reading is done on one thread, as decompressing is."""
+        return False
 
-    def cuts(self, file: File, size: int) -> list[int]:
-        """The offsets inside the file at which splits of about `size` bytes begin."""
+    def is_float32(self, names: Names) -> bool:
+        return False
 
     def reader_bytes(self, file: File) -> int:
-        """About how much memory an open reader of the file holds."""
+        """About how much memory an open reader of the file would like."""
+        return 0
 
-    def pieces(self, split: Split, request: Request) -> Pieces: ...
+    def among(self, layouts: Collection[Layout]) -> Layout:
+        """This layout, in a table that has those."""
+        return self
 
-    def place(self, fault: Fault) -> str:
-        """A fault's offset in the user's terms, such as "line 12"."""
+    def matched(self, recipe: Recipe, file: File) -> Layout:
+        """This layout, to be scored by a model of that recipe. Refuses columns that might be shifted."""
+        return self
+
+    def uncut(self) -> Layout | None:
+        """One that is safe from cuts through a cell, if this one is not."""
+        return None
+
+    def can_be_piped(self, file: File, split_size: int) -> bool:
+        """Whether Hadoop may cut the file, and give its lines to `piped_pieces`."""
+        return False
+
+    def piped_pieces(self, split: Split, request: Request, lines: IO[bytes]) -> Pieces:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What planning learns of one file, from that file alone."""
+
+    layout: Layout | None = None  # None if it has no rows
+    title: Names = ()  # then, its header
+    opening: tuple[str, str] | None = (
+        None  # if it seems to have no header: hashes of its first row and the next
+    )
 
 
 def open_planned(file: File) -> Any:
@@ -114,5 +183,5 @@ def open_planned(file: File) -> Any:
     handle = storage.open_file(file.copy or file.uri)
     if handle.size() != file.size:
         handle.close()
-        raise BadInput(Fault(file, "it changed while it was being read; run again when it is complete"))
+        raise BadInput(Fault(file, CHANGED))
     return handle

@@ -3,117 +3,97 @@
 from __future__ import annotations
 
 import logging
-import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
-from urllib.parse import unquote
 
 from pca_core.base import storage
-from pca_core.base.codec import storable
 from pca_core.base.errors import InputError
 from pca_core.base.names import listed
+from pca_core.base.storage import Entry, Path
+from pca_core.tables import lakes
+from pca_core.tables.files import File
 
 log = logging.getLogger("mrpca")
 
+_MAGIC = re.compile(r"[*?[]")
 _MARKER = re.compile(r"\..*|_[^=]*|~\$.*|.*(\.crc|_\$folder\$)|thumbs\.db|desktop\.ini", re.I | re.S)
 _UNFINISHED = re.compile(
     r".*(\.(tmp|temp|part|partial|filepart|crdownload|inprogress|_copying_)|~)", re.I | re.S
 )
 
 
-class NoFiles(InputError):
-    """An input lists nothing."""
-
-
-@storable("file")
-@dataclass(frozen=True)
-class File:
-    uri: str
-    size: int
-    modified_ns: int
-    copy: str | None = None  # where tasks read it, if they cannot reach `uri`
-
-    def __str__(self) -> str:
-        return storage.shown(self.uri)
-
-    @property
-    def is_remote(self) -> bool:
-        return not storage.is_local(self.copy or self.uri)
-
-    @property
-    def partition(self) -> dict[str, str]:
-        """The name=value folders above the file."""
-        folders = (folder.partition("=") for folder in self.uri.split("/")[:-1])
-        return {unquote(name): unquote(value) for name, equals, value in folders if name and equals}
-
-
-def list_files(inputs: Iterable[str | os.PathLike[str]]) -> list[File]:
+def list_files(inputs: Iterable[Path]) -> list[File]:
     """Each input's files in order of name. A file that two inputs reach counts once."""
     files: dict[str, File] = {}
     for given in inputs:
         unfinished: list[str] = []
-        found = list(_expand(storage.resolve(given), unfinished))
+        root, patterns = rooted(given)
+        found = list(_glob(root, patterns, unfinished)) if root else []
         if unfinished:
             log.info("Left out, as still being written: %s", listed(map(storage.shown, unfinished)))
         if not found:
-            why = (
-                "no data files in this folder"
-                if storage.is_folder(storage.resolve(given))
-                else "no such file"
-            )
-            raise NoFiles(f"{given}: {why}")
+            empty = root and not patterns
+            raise InputError(f"{given}: {'no data files in this folder' if empty else 'no such file'}")
         for file in found:
-            files.setdefault(identity(file.uri), file)
+            files.setdefault(storage.real(file.uri), file)
+    lakes.refuse_if_inside([file.uri for file in files.values()])
     return list(files.values())
 
 
-def identity(uri: str) -> str:
-    """The same for every path to one file."""
-    return os.path.realpath(uri) if storage.is_local(uri) else uri
+def rooted(given: Path) -> tuple[Entry | None, list[str]]:
+    """The place at which an input begins, and the patterns below that. A name that exists is no pattern."""
+    uri, patterns = storage.resolve(given), list[str]()
+    while (entry := storage.info(uri)) is None and _MAGIC.search(storage.path_of(uri)):
+        uri, _, name = uri.rpartition("/")
+        uri = uri or "/"
+        patterns.insert(0, name)
+    return entry, patterns
 
 
-def _expand(uri: str, unfinished: list[str]) -> Iterator[File]:
-    info = storage.info(uri)
-    if info.type.name != "NotFound":
-        yield from _files(uri, info, unfinished)
-    elif magic := re.search(r"[*?[]", uri):
-        start = uri.rfind("/", 0, magic.start())
-        yield from _glob(uri[:start], uri[start + 1 :].split("/"), unfinished)
+def reaches(given: Path, uri: str) -> bool:
+    """Whether an input would list a file at this place, if there were one."""
+    root, patterns = rooted(given)
+    top = storage.real(root.uri).rstrip("/") + "/" if root else None
+
+    def leads_to(patterns: list[str], names: list[str]) -> bool:
+        if not (patterns and names):
+            return not patterns and all(_is_wanted(name, "*") for name in names)
+        if patterns[0] == "**":
+            return leads_to(patterns[1:], names) or (
+                _is_wanted(names[0], "*") and leads_to(patterns, names[1:])
+            )
+        return _is_wanted(names[0], patterns[0]) and leads_to(patterns[1:], names[1:])
+
+    place = storage.real(uri)
+    return top is not None and place.startswith(top) and leads_to(patterns, place[len(top) :].split("/"))
 
 
-def _glob(folder: str, patterns: list[str], unfinished: list[str]) -> Iterator[File]:
-    pattern, *rest = patterns
-    if pattern == "**":
-        yield from _glob(folder, rest or ["*"], unfinished)
-    for uri, info in _entries(folder, unfinished, pattern):
-        if info.type.name == "Directory" and (rest or pattern == "**"):
-            yield from _glob(uri, patterns if pattern == "**" else rest, unfinished)
-        elif not rest:
-            yield from _files(uri, info, unfinished)
+def _glob(entry: Entry, patterns: list[str], unfinished: list[str]) -> Iterator[File]:
+    if entry.kind == "folder":
+        pattern, *rest = patterns or ["*"]
+        if pattern == "**":
+            yield from _glob(entry, rest or ["*"], unfinished)
+            pattern, rest = "*", patterns
+        children = entry.children or storage.children(entry.uri, deep=not patterns)
+        lakes.refuse_if_root(entry.uri, children)
+        for child in sorted(children, key=lambda child: (child.name, child.kind)):
+            if _is_wanted(child.name, pattern):
+                yield from _glob(child, rest, unfinished)
+            elif _matches(child.name, pattern):
+                unfinished.append(child.uri)
+    elif entry.kind == "file" and not patterns:
+        yield File(entry.uri, entry.size, entry.modified_ns, entry.changed_ns)
+    elif not patterns:
+        raise InputError(f"{storage.shown(entry.uri)} is a pipe, a device or a broken link; give a file")
 
 
-def _files(uri: str, info: Any, unfinished: list[str]) -> Iterator[File]:
-    if info.type.name == "File":
-        yield File(uri, info.size, info.mtime_ns or 0)
-    elif info.type.name == "Directory":
-        for entry in _entries(uri, unfinished):
-            yield from _files(*entry, unfinished)
-    else:
-        raise InputError(f"{storage.shown(uri)} is a pipe, a device or a broken link; give a file")
+def _matches(name: str, pattern: str) -> bool:
+    """Markers and hidden names match only a pattern that spells them out."""
+    return name == pattern or (
+        fnmatchcase(name, pattern) and (pattern[0] in "._" or not _MARKER.fullmatch(name))
+    )
 
 
-def _entries(folder: str, unfinished: list[str], pattern: str = "*") -> Iterator[tuple[str, Any]]:
-    """What a folder holds, less markers and hidden names, unless the pattern spells those out."""
-    entries = {info.path.rstrip("/").rpartition("/")[2]: info for info in storage.children(folder or "/")}
-    for name, info in sorted(entries.items()):
-        if name != pattern and not fnmatchcase(name, pattern):
-            continue
-        if _MARKER.fullmatch(name) and not (name == pattern or pattern[0] in "._"):
-            continue
-        if _UNFINISHED.fullmatch(name) and not _UNFINISHED.fullmatch(pattern):
-            unfinished.append(f"{folder}/{name}")
-        else:
-            yield f"{folder}/{name}", info
+def _is_wanted(name: str, pattern: str) -> bool:
+    return _matches(name, pattern) and bool(not _UNFINISHED.fullmatch(name) or _UNFINISHED.fullmatch(pattern))

@@ -2,112 +2,155 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from functools import partial
+from itertools import chain, islice
+from typing import Any, TypeVar
 
 import numpy as np
 
-from pca_core.base import parallel
-from pca_core.base.arrays import Rows, is_sparse
+from pca_core.base import budget, parallel
+from pca_core.base.arrays import Matrix, Rows, cells_per_row, evenly, is_sparse, stack
 from pca_core.base.errors import CellError, InputError
-from pca_core.base.names import NUMBER, choose, numbered, positions
-from pca_core.base.options import Options
+from pca_core.base.names import NUMBER, numbered, positions
+from pca_core.features import checks
 from pca_core.features.block import Block
-from pca_core.summaries import tally
+from pca_core.features.recipe import Recipe
+from pca_core.methods.base import Options
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
-from pca_core.summaries.tally import Tally
+from pca_core.summaries.tally import NOTHING, Tally
 from pca_core.tables import frames
+
+T = TypeVar("T")
 
 
 class MemorySource:
     """One table, a list of tables, or an iterator of them. An iterator can be read only once."""
 
     def __init__(self, data: Any, options: Options) -> None:
-        self._options = options
-        self._once, self._spent = False, False
-        self._tables: Iterable[Any] = [data] if _is_table(data) else data
-        rest = iter(self._tables)
-        first = next(rest, None)
-        if first is None:
+        self._options, self._spent = options, False
+        tables = [data] if _is_table(data) else data
+        self._once = not isinstance(tables, list | tuple)
+        rest = map(frames.as_table, tables)
+        if (first := next(rest, None)) is None:
             raise InputError("the input has no rows; PCA needs two or more")
-        if not isinstance(self._tables, list | tuple):
-            self._once, self._tables = True, chain([first], rest)
+        self._tables: Iterable[Any] = chain([first], rest) if self._once else [first, *rest]
         self._kinds = _kinds(first)
-        self.columns, self._skipped = choose(self._kinds, options.intake)
-        self._inputs = tally.inputs(self.columns, options.intake)
+        self.recipe, self._skipped = Recipe.choose(self._kinds, options.intake)
 
     def summarize(self, summarizer: Summarizer) -> Digest:
         if self._spent:
             raise self._second_pass()
         self._spent = self._once
+        pieces = self._pieces(summarizer.block_rows(len(self.recipe.inputs)))
+        tallies = _mapped(
+            lambda start, rows: Tally.of(rows, self.recipe, summarizer, str(start)),
+            pieces,
+            summarizer.shares_blas,
+        )
+        return sum(tallies, NOTHING).digest(self.recipe, summarizer, self._skipped, self._options.analysis)
 
-        def mapper(piece: tuple[int, Rows]) -> Tally:
-            start, rows = piece
-            try:
-                return Tally.of(
-                    rows.astype(np.float64, copy=False), summarizer, self._options.intake, str(start)
-                )
-            except CellError as error:
-                raise error.after(start) from None
+    def has_at_most(self, rows: int) -> bool:
+        return not self._once and sum(table.shape[0] for table in self._tables) <= rows
 
-        pieces = self._pieces(tally.block_rows(len(self._inputs), summarizer.summary_bytes))
-        with parallel.one_blas_thread():
-            total = sum(parallel.ordered_map(mapper, pieces, parallel.cores()), tally.NOTHING)
-        return total.digest(summarizer, self._skipped, self._options)
+    def expect_passes(self, summarizer: Summarizer | None) -> None:
+        """They are decoded already."""
 
     def sample(self) -> Block:
         tables = iter(self._tables)
-        chosen = [next(tables, None)] if self._once else list(tables)
-        if self._spent or chosen[0] is None:
+        chosen = list(islice(tables, 1) if self._once else tables)
+        if self._spent:
             raise self._second_pass()
         if self._once:
             self._tables = chain(chosen, tables)
-        parts = []
-        for rows in map(self._rows, chosen):
-            n = rows.shape[0]
-            count = min(n, -(-tally.sample_rows(_cells_per_row(rows)) // len(chosen)))
-            parts.append(rows[np.linspace(0, n - 1, count).astype(int)].astype(np.float64))
         try:
-            return tally.block_of(tally.stack(parts), self.columns, self._options.intake)[0]
+            parts = []
+            for rows in (self._reader(table)(0, table.shape[0]) for table in chosen):
+                rows = evenly(rows, -(-budget.sample_rows(cells_per_row(rows)) // len(chosen)))
+                parts.append(checks.cells(rows, self.recipe.inputs, self.recipe.intake.na_values).widened().X)
+            return self.recipe(stack(parts))[0]
         except CellError as error:
             raise InputError(f"column {error.column!r}: {error.problem}") from None
 
-    def _pieces(self, size: int) -> Iterator[tuple[int, Rows]]:
-        """Blocks, each with the number of its first row."""
+    def other_rows(self, table: Any) -> Rows:
+        return frames.rows_for(table, self.recipe, self.recipe.features)
+
+    def _pieces(self, size: int) -> Iterator[tuple[int, Callable[[], Rows]]]:
+        """Blocks that are yet to be cut out, each with the number of its first row."""
         start = 0
         for table in self._tables:
-            if frames.is_frame(table):
-                table = frames.as_arrow(table)
-                self._refuse_new_columns(table)
-                step = size * len(self._inputs) // _cells_per_row(self._rows(table.slice(0, size)))
-                blocks = (self._rows(table.slice(i, step)) for i in range(0, len(table), step))
-            else:
-                X = self._rows(table)
-                step = size * len(self._inputs) // _cells_per_row(X)
-                blocks = (X[i : i + step] for i in range(0, X.shape[0], step))
-            for rows in blocks:
-                yield start, rows
-                start += rows.shape[0]
+            n, rows = table.shape[0], self._reader(table)
+            step = size if n <= size else size * len(self.recipe.inputs) // cells_per_row(rows(0, 16))
+            for i in range(0, n, step):
+                if self._once:  # the iterator may fill the same array again
+                    yield start + i, partial(lambda block: block, rows(i, step).copy())
+                else:
+                    yield start + i, partial(rows, i, step)
+            start += n
 
-    def _rows(self, table: Any) -> Rows:
+    def _reader(self, table: Any) -> Callable[[int, int], Rows]:
+        """(first row, count) -> those rows of `recipe.inputs`."""
+        inputs = self.recipe.inputs
         if frames.is_frame(table):
-            return frames.rows_of(table, self._inputs)
-        X = frames.as_array(table)
-        if X.shape[1] != len(self._kinds):
-            raise InputError(f"an array has {X.shape[1]} columns, and the first has {len(self._kinds)}")
-        names = tuple(self._kinds)
-        return X if self._inputs == names else X[:, positions(self._inputs, names, "the array")]
-
-    def _refuse_new_columns(self, table: Any) -> None:
-        if len(kinds := _kinds(table)) > len(self._kinds):
-            positions(choose(kinds, self._options.intake)[0], self.columns, "the first table")
+            if len(kinds := _kinds(table)) > len(self._kinds):
+                positions(
+                    Recipe.choose(kinds, self._options.intake)[0].features,
+                    self.recipe.features,
+                    "the first table",
+                )
+            return frames.reader(table, inputs, self.recipe.intake.na_values)
+        if table.shape[1] != len(self._kinds):
+            raise InputError(f"an array has {table.shape[1]} columns, and the first has {len(self._kinds)}")
+        if inputs == (names := tuple(self._kinds)):
+            return lambda i, count: table[i : i + count]
+        index = positions(inputs, names, "the array")
+        return lambda i, count: table[i : i + count][:, index]
 
     def _second_pass(self) -> InputError:
         return InputError(
             "this fit needs several passes, and an iterator gives only one; pass a list of the tables"
         )
+
+
+def by_blocks(verb: Callable[[Rows], Matrix], X: Rows) -> Matrix:
+    """A verb on many rows, on every core, with temporaries that stay in the cache."""
+    n = X.shape[0]
+    size = max(budget.block_rows(cells_per_row(X)), 256) * (4 if is_sparse(X) else 1)
+    if n <= size:
+        return verb(X)
+    first = verb(X[:1])
+    result = np.empty(
+        (n, first.shape[1]), X.dtype if X.dtype == np.float32 and first.dtype == X.dtype else float
+    )
+
+    def fill(start: int, rows: Rows) -> None:
+        result[start : start + size] = verb(rows)
+
+    pieces = ((i, partial(X.__getitem__, slice(i, i + size))) for i in range(0, n, size))
+    deque(_mapped(fill, pieces, shares_blas=False), maxlen=0)
+    return result
+
+
+def _mapped(
+    verb: Callable[[int, Rows], T], pieces: Iterator[tuple[int, Callable[[], Rows]]], shares_blas: bool
+) -> Iterator[T]:
+    """Threads cost more than a small fit, so one block gets none."""
+
+    def run(piece: tuple[int, Callable[[], Rows]]) -> T:
+        start, rows = piece
+        try:
+            return verb(start, rows())
+        except CellError as error:
+            raise error.after(start) from None
+
+    if len(first := list(islice(pieces, 2))) < 2:
+        yield from map(run, first)
+        return
+    with nullcontext() if shares_blas else parallel.one_blas_thread():
+        yield from parallel.ordered_map(run, chain(first, pieces), parallel.cores())
 
 
 def _is_table(data: Any) -> bool:
@@ -120,13 +163,6 @@ def _is_table(data: Any) -> bool:
 
 def _kinds(table: Any) -> dict[str, str]:
     if not frames.is_frame(table):
-        return dict.fromkeys(numbered(frames.as_array(table).shape[1]), NUMBER)
-    from pca_core.tables.arrow.columns import Columns
-
-    arrow = frames.as_arrow(table)
-    found = Columns.of(arrow.schema, arrow.column)
+        return dict.fromkeys(numbered(table.shape[1]), NUMBER)
+    found = frames.columns_of(table)
     return dict(zip(found.names, found.kinds, strict=True))
-
-
-def _cells_per_row(X: Rows) -> int:
-    return max(1, X.nnz // max(X.shape[0], 1) if is_sparse(X) else X.shape[1])

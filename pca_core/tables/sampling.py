@@ -2,51 +2,66 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
-from pca_core.base.arrays import Rows, is_sparse
+from pca_core.base import budget
+from pca_core.base.arrays import Rows, cells_per_row, stack
+from pca_core.base.budget import WIDE_COLUMNS
 from pca_core.base.errors import CellError, InputError
-from pca_core.base.options import Intake
-from pca_core.features.block import check
-from pca_core.summaries import tally
-from pca_core.tables.layout import BadInput, Request
-from pca_core.tables.table import Plan
+from pca_core.features import checks
+from pca_core.tables.kept import Kept
+from pca_core.tables.layout import BadInput, Batch, Request
+from pca_core.tables.table import Table
 
 SMALL_BYTES = 256 << 20
 PLACES = 16
 MIN_PLACE_BYTES = 256 << 10
-READER_BUDGET = 128 << 20  # opening a wide row group decodes most of it, so open few
+OPENED_BYTES = 128 << 20  # opening a wide row group decodes all of it, so open few
 
 
-def sample(plan: Plan, request: Request, intake: Intake) -> Rows:
-    """Evenly spaced rows of `request.numbers`, from the first batch at each place."""
-    splits = list(plan.splits(max(plan.size // PLACES, MIN_PLACE_BYTES)))
-    reader_bytes = plan.layouts[splits[0].layout].reader_bytes(splits[0].file)
-    places = max(1, min(PLACES, len(splits), READER_BUDGET // (reader_bytes + 1)))
-    request = replace(request, keep=(), rows=2 * tally.sample_rows(len(request.numbers)) // places)
+def sample(table: Table, request: Request, vet: Callable[[Rows], object], kept: Kept | None = None) -> Rows:
+    """Evenly spaced rows of `request.numbers`, with NaN in the gaps. `vet` may raise a CellError.
+
+    Each place gives its first batch. A large, wide row group gives all, as it decodes all, and they are `kept`.
+    """
+    opened = OPENED_BYTES // (table.reader_bytes() + 1)
+    splits = list(table.splits(max(table.size // PLACES, MIN_PLACE_BYTES) if opened > 1 else MIN_PLACE_BYTES))
     parts = [np.empty((0, len(request.numbers)))]
-    for i in np.linspace(0, len(splits) - 1, places).astype(int):
-        split = splits[i]
-        with closing(plan.layouts[split.layout].pieces(split, request)) as pieces:
-            if (piece := next(pieces, None)) is None:
-                continue
-            batch = piece()
+
+    def take(batch: Batch, share: float) -> None:
+        n, count = batch.X.shape[0], int(budget.sample_rows(cells_per_row(batch.X)) * share)
+        rows = np.linspace(0, n - 1, min(n, max(count, 1))).astype(int)
         try:
-            X = check(batch.X, request.numbers, intake).X
+            parts.append(checks.cells(batch.X[rows], request.numbers, request.na_values).widened().X)
+            vet(parts[-1])
         except CellError as error:
-            raise BadInput(batch.fault(error.row, error.column, error.problem)) from None
-        n, p = X.shape
-        wanted = tally.sample_rows(X.nnz // max(n, 1) if is_sparse(X) else p) // places
-        parts.append(X[np.linspace(0, n - 1, min(n, wanted)).astype(int)])
-    return tally.stack(parts)
+            raise BadInput(batch.fault(rows[error.row], error.column, error.problem)) from None
+
+    if opened <= 1 and len(request.numbers) > WIDE_COLUMNS:
+        decode = partial(table.read, splits[0], request)
+        for piece in kept.read(splits[0], decode) if kept else decode():
+            take(batch := piece(), batch.size / splits[0].size)
+        return stack(parts)
+    places = max(1, min(PLACES, opened, len(splits)))
+    request = replace(request, rows=2 * budget.sample_rows(len(request.numbers)) // places)
+    for i in np.linspace(0, len(splits) - 1, places).astype(int):
+        with closing(table.read(splits[i], request)) as pieces:
+            for piece in islice(pieces, 1):
+                take(piece(), 1 / places)
+    return stack(parts)
 
 
-def every_row(plan: Plan, request: Request) -> Rows:
+def every_row(table: Table, request: Request) -> Rows:
     """All of a small input, such as a file of landmarks."""
-    if plan.size > SMALL_BYTES:
-        raise InputError(f"{plan.files[0].file} is read into memory, and the limit is {SMALL_BYTES >> 20} MB")
-    pieces = (piece for whole in plan.files for piece in plan.layouts[whole.layout].pieces(whole, request))
-    return tally.stack([np.empty((0, len(request.numbers))), *(piece().X for piece in pieces)])
+    if table.size > SMALL_BYTES:
+        raise InputError(
+            f"{table.files[0].file} is read into memory, and the limit is {SMALL_BYTES >> 20} MB"
+        )
+    pieces = (piece for whole in table.files for piece in table.read(whole, request))
+    return stack([np.empty((0, len(request.numbers))), *(piece().X for piece in pieces)])

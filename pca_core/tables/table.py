@@ -1,19 +1,20 @@
-"""The input as a whole: its files, their layouts, its columns, and how it divides into tasks."""
+"""What there is to read: some files as they were when listed, their schema, and their splits."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 from pca_core.base.errors import InputError
-from pca_core.base.names import EMPTY, NUMBER, Names, choose, find, listed
-from pca_core.base.options import Intake, Reading
-from pca_core.tables.delimited.layout import TextLayout
-from pca_core.tables.formats import layouts_of
-from pca_core.tables.layout import Fault, Layout, Split
-from pca_core.tables.listing import File
+from pca_core.base.names import EMPTY, NUMBER, Names, find, listed
+from pca_core.base.options import Reading
+from pca_core.features.recipe import Intake, Recipe
+from pca_core.tables import formats
+from pca_core.tables.files import File, settle
+from pca_core.tables.layout import ASK_HEADER, Fault, Layout, Pieces, Request, Split, Survey
 
 OPENING_BYTES = 32 << 10  # opening a file costs about as much as parsing this
 
@@ -21,30 +22,45 @@ Task = tuple[Split, ...]
 
 
 @dataclass(frozen=True)
-class Plan:
-    layouts: tuple[Layout, ...]  # all different
-    files: tuple[Split, ...]  # each file that has rows, as one split
+class Table:
+    layouts: tuple[Layout, ...]  # all different, in the order of their first files' paths
+    files: tuple[Split, ...]  # each file that has rows, as one split, in input order
+    titles: tuple[tuple[File, Names], ...] = ()  # each that has a header and no rows
 
     @classmethod
-    def of(cls, files: Sequence[File], reading: Reading, na_values: Names = ()) -> Plan:
+    def open(cls, files: Sequence[File], reading: Reading, na_values: Names = ()) -> Table:
+        settle(files)
+        return cls.of(files, formats.surveys(files, reading, na_values))
+
+    @classmethod
+    def of(cls, files: Sequence[File], surveys: Sequence[Survey]) -> Table:
+        """The same schema for any order of the files."""
+        pairs = list(zip(files, surveys, strict=True))
+        by_path = sorted(pairs, key=lambda pair: pair[0].uri.split("/"))
+        _refuse_shared_first_row(by_path)
+        own = dict.fromkeys(survey.layout for _, survey in by_path if survey.layout)
         numbers: dict[Layout, int] = {}
-        whole = [
-            Split(file, numbers.setdefault(layout, len(numbers)), 0, file.size)
-            for file, layout in zip(files, layouts_of(files, reading, na_values), strict=True)
-            if layout is not None
-        ]
-        return cls(tuple(numbers), tuple(whole))
+        number_of = {x: numbers.setdefault(x.among(own), len(numbers)) for x in own}
+        whole = (
+            Split(file, number_of[survey.layout], 0, file.size) for file, survey in pairs if survey.layout
+        )
+        return cls(
+            tuple(numbers), tuple(whole), tuple((f, survey.title) for f, survey in pairs if survey.title)
+        )
 
     @property
     def size(self) -> int:
         return sum(split.size for split in self.files)
 
     @cached_property
-    def kinds(self) -> dict[str, str]:
-        """Every column of any file. One that is numeric anywhere is numeric, so no file can hide it."""
-        kinds: dict[str, str] = {}
-        for layout in self.layouts:
-            names = list(kinds)
+    def schema(self) -> dict[str, str]:
+        """Every column of any file, and its kind. One that is numeric anywhere is numeric: no file hides it."""
+        if not self.layouts:
+            return {}
+        first, *others = self.layouts
+        kinds = dict(zip(first.names, first.kinds, strict=True))
+        for layout in others:
+            names = tuple(kinds)
             for name, kind, i in zip(layout.names, layout.kinds, find(layout.names, names), strict=True):
                 if i is None:
                     kinds[name] = kind
@@ -52,30 +68,77 @@ class Plan:
                     kinds[names[i]] = kind
         return kinds
 
-    def choose(self, intake: Intake) -> tuple[Names, dict[str, str]]:
-        """The features, and the skipped columns (name -> reason)."""
+    def recipe(self, intake: Intake, way_out: str = "") -> tuple[Recipe, dict[str, str]]:
+        """The recipe that the options make of these columns, and those that it skips (name -> reason)."""
         if not self.files:
             raise InputError("the input has no rows; PCA needs two or more")
-        empty = tuple(name for name, kind in self.kinds.items() if kind == EMPTY)
-        spare = {
-            name: "empty, and not in every file" for layout in self.layouts for name in layout.absent(empty)
-        }
-        return choose(self.kinds | spare, intake)
+        kinds = self.schema
+        if len(self.layouts) > 1:
+            empty = tuple(name for name, kind in kinds.items() if kind == EMPTY)
+            kinds = kinds | {n: "empty, and not in every file" for x in self.layouts for n in x.absent(empty)}
+        recipe, skipped = Recipe.choose(kinds, intake)
+        self.require(recipe.inputs, f"; mend the file, or --exclude the column{way_out}")
+        return recipe, skipped
+
+    @property
+    def is_open(self) -> bool:
+        return all(layout.is_open for layout in self.layouts)
+
+    def is_float32(self, names: Names) -> bool:
+        return all(layout.is_float32(names) for layout in self.layouts)
+
+    def has(self, names: Names) -> bool:
+        return not any(layout.absent(names) for layout in self.layouts)
 
     def require(self, names: Names, way_out: str = "") -> None:
-        """Refuse, before any work, a file that lacks a needed column."""
-        for number, layout in enumerate(self.layouts):
+        """Refuse, before any work, a file that lacks a needed column, or is no part of the table."""
+        for layout, file in self.examples:
             if absent := layout.absent(names):
-                file = next(split.file for split in self.files if split.layout == number)
                 raise InputError(
                     f"{file} has no column {listed(absent)}; its columns are {listed(layout.names)}{way_out}"
                 )
+        for title, file in {title: file for file, title in self.titles}.items():
+            if not any(i is not None for known in (names, tuple(self.schema)) for i in find(title, known)):
+                raise InputError(
+                    f"{file} has no rows, and its one line, {', '.join(title)[:60]!r}, names none of the "
+                    "table's columns: it may be a failed export; write it again, or remove it"
+                )
+
+    @property
+    def examples(self) -> list[tuple[Layout, File]]:
+        """Each layout, and the first file that has it."""
+        first = {whole.layout: whole.file for whole in reversed(self.files)}
+        return [(self.layouts[number], first[number]) for number in sorted(first)]
+
+    def matched(self, recipe: Recipe) -> Table:
+        """This table as a model of that recipe must read it. Files that name no columns may be refused."""
+        changed = {layout: layout.matched(recipe, file) for layout, file in self.examples}
+        return replace(self, layouts=tuple(changed.get(layout, layout) for layout in self.layouts))
+
+    def grouped(self, group_of: Callable[[File], str | None]) -> Table:
+        """The files that have a group. A job gives one summary for each."""
+        named = ((whole, group_of(whole.file)) for whole in self.files)
+        return replace(self, files=tuple(replace(whole, group=g) for whole, g in named if g is not None))
+
+    def has_at_most(self, rows: int) -> bool:
+        for whole in self.files:
+            if (rows := rows - self.layouts[whole.layout].count_rows(whole.file, rows)) < 0:
+                return False
+        return True
+
+    def reader_bytes(self) -> int:
+        """About how much memory the reader of the largest file would like."""
+        largest = max(self.files, key=lambda split: split.size, default=None)
+        return self.layouts[largest.layout].reader_bytes(largest.file) if largest else 0
+
+    def read(self, split: Split, request: Request) -> Pieces:
+        return self.layouts[split.layout].pieces(split, request)
 
     def splits(self, size: int) -> Iterator[Split]:
         for whole in self.files:
             cuts = self.layouts[whole.layout].cuts(whole.file, size) if whole.size > size else []
             for start, stop in pairwise([0, *cuts, whole.size]):
-                yield replace(whole, start=start, stop=stop)
+                yield replace(whole, start=start, stop=stop) if cuts else whole
 
     def tasks(self, size: int) -> list[Task]:
         """Big files cut and small ones packed, to about `size` bytes a task, in input order."""
@@ -99,14 +162,24 @@ class Plan:
             place.append(f"column {fault.column!r}")
         return f"{', '.join(place)}: {fault.problem}"
 
-    def uncut(self, fault: Fault) -> Plan | None:
-        """If a cut through a quoted cell may have caused the fault, a plan that does not cut such files."""
+    def uncut(self, fault: Fault) -> Table | None:
+        """If a cut through a quoted cell may have caused the fault, a table that does not cut such files."""
         number = self._whole(fault.file).layout
-        layout = self.layouts[number]
-        if not (fault.cut and isinstance(layout, TextLayout) and layout.splittable):
+        if not (fault.cut and (layout := self.layouts[number].uncut())):
             return None
-        layouts = (*self.layouts[:number], replace(layout, multiline=True), *self.layouts[number + 1 :])
-        return replace(self, layouts=layouts)
+        return replace(self, layouts=(*self.layouts[:number], layout, *self.layouts[number + 1 :]))
 
     def _whole(self, file: File) -> Split:
         return next(split for split in self.files if split.file.uri == file.uri)
+
+
+def _refuse_shared_first_row(pairs: Sequence[tuple[File, Survey]]) -> None:
+    """If most files without a header begin with one row, and then differ, that row is a header."""
+    doubted = [(file, survey.opening) for file, survey in pairs if survey.opening]
+    for first, count in Counter(first for _, (first, _) in doubted).most_common(1):
+        differing: dict[str, list[File]] = defaultdict(list)
+        for file, (own, rest) in doubted:
+            differing[rest] += [file] * (own == first)
+        files = [alike[0] for alike in differing.values() if alike]
+        if first and 2 * count > len(doubted) and len(files) > 1:
+            raise InputError(f"{files[0]} and {files[1]} begin with the same row of numbers; {ASK_HEADER}")

@@ -8,11 +8,8 @@ from itertools import groupby
 
 from jobs.runners import sizing
 from pca_core.base import storage
-from pca_core.base.options import Reading
-from pca_core.tables.delimited.layout import TextLayout
 from pca_core.tables.layout import Split
-from pca_core.tables.table import Plan, Task
-from pca_core.tables.text.head import Head
+from pca_core.tables.table import Table, Task
 
 MAX_PIPED_FILES = 2000  # each is an argument of one command
 
@@ -21,25 +18,24 @@ MAX_PIPED_FILES = 2000  # each is an argument of one command
 _UNFIT_NAME = re.compile(r"[,*?\[\]{}\\$]|[^ -~]|/[._][^/]*$|\.(gz|bz2|zst|deflate|snappy|lz4|lzo)$")
 
 
-def piped_files(plan: Plan, split_size: int) -> dict[str, Split]:
+def piped_files(table: Table, split_size: int) -> dict[str, Split]:
     """The large plain text files on HDFS, by path. Hadoop's own splits of them keep data locality."""
     piped: dict[str, Split] = {}
-    for whole in plan.files:
-        layout, uri = plan.layouts[whole.layout], whole.file.copy or whole.file.uri
+    for whole in table.files:
+        layout, uri = table.layouts[whole.layout], whole.file.copy or whole.file.uri
         if (
             len(piped) < MAX_PIPED_FILES
             and whole.size >= min(split_size, sizing.HDFS_BLOCK)
             and uri.startswith("hdfs://")
             and not _UNFIT_NAME.search(storage.path_of(uri))
-            and isinstance(layout, TextLayout)
-            and layout.can_be_piped(Head(whole.file, Reading()), split_size)
+            and layout.can_be_piped(whole.file, split_size)
         ):
             piped.setdefault(storage.path_of(uri), whole)
     return piped
 
 
-def manifest_tasks(plan: Plan, split_size: int, piped: dict[str, Split]) -> list[Task]:
+def manifest_tasks(table: Table, split_size: int, piped: dict[str, Split]) -> list[Task]:
     """Tasks for all other files. None spans a piped file, so that parts can be put in input order."""
     taken = set(piped.values())
-    runs = (tuple(run) for is_piped, run in groupby(plan.files, taken.__contains__) if not is_piped)
-    return [task for run in runs for task in replace(plan, files=run).tasks(split_size)]
+    runs = (tuple(run) for is_piped, run in groupby(table.files, taken.__contains__) if not is_piped)
+    return [task for run in runs for task in replace(table, files=run).tasks(split_size)]

@@ -13,18 +13,18 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from threading import Timer
+from threading import Event, Timer
 from typing import Any
 from urllib.parse import quote
 
 from mrjob import options as mrjob_options
 from mrjob.fs.hadoop import HadoopFilesystem
 from mrjob.hadoop import HadoopJobRunner
-from mrjob.local import LocalMRJobRunner
+from mrjob.local import LocalMRJobRunner, _TaskFailedException
 from mrjob.step import StepFailedException
 
 from pca_core.base import parallel
-from pca_core.base.errors import InputError, JobError
+from pca_core.base.errors import InputError, JobError, require_extra
 
 log = logging.getLogger("mrpca.cluster")
 
@@ -157,15 +157,35 @@ class _Local(_Layered, LocalMRJobRunner):
     def where_to_look(self) -> str:
         return f"a task's process ended without saying why: {self._failure}"
 
+    def _invoke_task_func(self, task_type: str, step_num: int, task_num: int) -> Callable[..., None]:
+        """mrjob keeps no hold on a task's process, and so could not stop it."""
+
+        def invoke(stdin: Any, stdout: Any, stderr: Any, wd: str, env: dict[str, str]) -> None:
+            args = self._substep_args(step_num, task_type)
+            with subprocess.Popen(args, stdin=stdin, stdout=stdout, stderr=stderr, cwd=wd, env=env) as task:
+                try:
+                    while task.poll() is None and not self._over.wait(0.005):
+                        pass
+                finally:
+                    task.kill()
+            if task.returncode:
+                reason = f"exit status {task.returncode}"
+                raise _TaskFailedException(
+                    reason=reason, step_num=step_num, task_type=task_type, task_num=task_num
+                )
+
+        return invoke
+
     def _run_multiple(self, funcs: Iterable[Callable[[], None]], num_processes: None = None) -> None:
         """mrjob's process pool can hang when tasks fail. Each task is a process anyway."""
-        funcs = list(funcs)
+        funcs, self._over = list(funcs), Event()
         try:
-            for done, _ in enumerate(parallel.ordered_map(lambda run: run(), funcs, self._num_cores()), 1):
+            results = parallel.ordered_map(lambda run: run(), funcs, self._num_cores(), self._over)
+            for done, _ in enumerate(results, 1):
                 self.reached(done / len(funcs))
         except StepFailedException as error:
             with open(self._task_stderr_path(error.task_type, 0, error.task_num), errors="replace") as stderr:
-                self._failure = "".join(deque(stderr, 1)).strip() or error.reason.rpartition("'")[2].strip()
+                self._failure = "".join(deque(stderr, 1)).strip() or error.reason
             raise
 
     def _split_reducer_input(self, step_num: int) -> int:
@@ -249,10 +269,8 @@ class _Hadoop(_Layered, HadoopJobRunner):
 
 def _emr() -> Any:
     """Made on use, because mrjob.emr imports boto3."""
+    require_extra("emr", "-r emr", "boto3")
     from mrjob import emr
-
-    if emr.boto3 is None:
-        raise InputError("-r emr needs the boto3 package, which the 'emr' extra installs")
 
     class Emr(_Layered, emr.EMRJobRunner):
         def tmp_dir(self) -> str:

@@ -1,199 +1,199 @@
-"""Bytes at a local path, or at an hdfs:// or s3:// URI. Credentials come only from the environment."""
+"""Bytes at a local path, or at an hdfs:// or s3:// URI. Credentials come only from the environment.
+
+Nothing is written in place. A file is made as a hidden draft beside its target, and moved there when whole.
+"""
 
 from __future__ import annotations
 
 import os
 import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
-from pca_core.base.errors import InputError
+from pca_core.base.errors import InputError, JobError
+from pca_core.base.storage import local
+from pca_core.base.storage.places import Entry, Path, is_local, parent, parts, path_of, resolve, shown
 
-_URI = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://([^/]*)(.*)", re.DOTALL)
+__all__ = ["Entry", "Path", "is_local", "parent", "path_of", "resolve", "shown"]
 
-
-def resolve(path: str | os.PathLike[str]) -> str:
-    """The one spelling of a place: an absolute path, or a URI. Nothing in it is percent-encoded."""
-    if not isinstance(path, str | os.PathLike) or not (text := os.fspath(path)):
-        raise InputError(f"{path!r:.40} is not a path")
-    if not (match := _URI.fullmatch(text)):
-        return os.path.abspath(os.path.expanduser(text))
-    scheme, host, rest = match[1].lower(), match[2], re.sub("/+", "/", match[3]).rstrip("/")
-    if "@" in text.partition("://")[2].partition("/")[0] or (scheme.startswith("s3") and ":" in host):
-        raise InputError(f"a {scheme}:// URI must not hold credentials; put them in the environment")
-    if scheme == "file":
-        return rest or "/"
-    if scheme not in ("hdfs", "s3", "s3a", "s3n"):
-        raise InputError(f"{scheme}:// is not supported; use a local path, hdfs:// or s3://")
-    return f"{'hdfs' if scheme == 'hdfs' else 's3'}://{host}{rest}"
+DRAFT = r"\.[0-9a-f]{12}\.tmp"  # how the name of a draft ends
+PRIVATE = 0o600
 
 
-def is_local(uri: str) -> bool:
-    return not _URI.fullmatch(uri)
+class Unpublished(JobError):
+    """Finished work could not be put in its place, and was left where it is."""
 
 
-def path_of(uri: str) -> str:
-    """A place without its scheme and host."""
-    return match[3] if (match := _URI.fullmatch(uri)) else uri
-
-
-def shown(uri: str) -> str:
-    """A place as a message names it: relative, if it is under the working directory."""
-    with suppress(OSError):
-        return uri.removeprefix(os.getcwd() + os.sep)
-    return uri
-
-
-def filesystem(uri: str) -> tuple[Any, str]:
-    """The pyarrow filesystem that holds a place, and the path within it."""
-    if not (match := _URI.fullmatch(uri)):
-        return _filesystem("", ""), uri
-    scheme, host, path = match.groups()
-    return (_filesystem(scheme, host), host + path if scheme == "s3" else path or "/")
+def _store(uri: str) -> Any:
+    return _connect(*parts(uri)[:2])
 
 
 @cache
-def _filesystem(scheme: str, host: str) -> Any:
-    from pyarrow import fs
-
+def _connect(scheme: str, host: str) -> Any:
     if scheme == "s3":
-        # A bare S3FileSystem ignores the endpoint variables, and asks AWS itself for the region.
-        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-        region = (region or "us-east-1") if endpoint else fs.resolve_s3_region(host)
-        return fs.S3FileSystem(region=region, endpoint_override=endpoint)
-    if scheme == "hdfs":
-        from pca_core.base.storage.hdfs import connect
+        from pca_core.base.storage.s3 import S3
 
-        return connect(host)
-    return fs.LocalFileSystem()
+        return S3(host)
+    if scheme == "hdfs":
+        from pca_core.base.storage.hdfs import Hdfs
+
+        return Hdfs(host)
+    return local.Local()
+
+
+def info(uri: str) -> Entry | None:
+    return _store(uri).info(uri)
+
+
+def is_folder(uri: str) -> bool:
+    return (entry := info(uri)) is not None and entry.kind == "folder"
+
+
+def children(uri: str, deep: bool = False) -> list[Entry]:
+    """What a folder holds; nothing if there is none. `deep` says that its folders will be wanted too."""
+    return _store(uri).children(uri, deep)
 
 
 def open_file(uri: str) -> Any:
-    """A seekable pyarrow file."""
+    """A seekable Arrow file."""
     try:
-        files, path = filesystem(uri)
-        return files.open_input_file(path)
+        return _store(uri).open(uri)
     except FileNotFoundError:
         raise InputError(f"{shown(uri)}: no such file") from None
     except PermissionError:
         raise InputError(f"{shown(uri)}: no permission to read it") from None
-    except OSError as error:
-        if is_local(uri):
-            raise InputError(f"{shown(uri)}: {'is a folder' if os.path.isdir(uri) else error}") from None
-        raise
 
 
-def read(uri: str) -> bytes:
+def read(uri: str, most: int | None = None) -> bytes:
     with open_file(uri) as file:
-        return file.read()
+        return file.read(most)
 
 
-def create(uri: str) -> Any:
-    """A pyarrow stream to a new file, whose folder is made if need be."""
-    make_folder(uri.rpartition("/")[0] or "/")
-    files, path = filesystem(uri)
-    return files.open_output_stream(path, compression=None)
+def copy(source: str, stream: Any, start: int = 0) -> None:
+    with open_file(source) as file:
+        file.seek(start)
+        while data := file.read_buffer(8 << 20):
+            stream.write(data)
+
+
+def create(uri: str, mode: int | None = None) -> Any:
+    """A stream to a new file, whose folder is made if need be."""
+    make_folder(parent(uri))
+    return _store(uri).create(uri, mode)
 
 
 def make_folder(uri: str, private: bool = False) -> None:
-    """S3 has no folders. `private` keeps other users out of a new one."""
-    if is_local(uri):
-        os.makedirs(uri, 0o700 if private else 0o777, exist_ok=True)
-    elif not uri.startswith("s3://"):
-        files, path = filesystem(uri)
-        files.create_dir(path)
-        if private:
-            files.handler.set_mode(path, 0o700)
+    """`private` keeps other users out of a new one."""
+    _store(uri).make_folder(uri, private)
+
+
+def remove(uri: str) -> None:
+    """Remove a file or a whole folder, if it is there."""
+    with suppress(FileNotFoundError):
+        _store(uri).remove(uri)
+
+
+def write(uri: str, data: bytes, private: bool = False) -> None:
+    with replacing(uri, private) as stream:
+        stream.write(data)
+
+
+@contextmanager
+def replacing(uri: str, private: bool = False) -> Iterator[Any]:
+    """A stream that takes the place of `uri`, whole and durably, only if the block ends well.
+
+    A link and a mode are kept. A `private` file is readable by its owner only.
+    """
+    draft = beside(uri)
+    with _removed_on_failure(draft), writing(uri):
+        with create(draft, PRIVATE if private else mode_of(uri)) as stream:
+            yield stream
+        _store(uri).move(draft, real(uri))
+
+
+def move(source: str, target: str) -> None:
+    """Put a finished file in the place of `target`: by renaming, or else by an atomic copy."""
+    with writing(target):
+        if _store(source) is _store(target):
+            _store(target).move(source, real(target))
+        else:
+            with replacing(target) as stream:
+                copy(source, stream)
+
+
+def mode_of(uri: str) -> int | None:
+    """The permissions that a draft of this place must have, if it has any of its own."""
+    return local.mode_of(uri) if is_local(uri) else None
+
+
+def real(uri: str) -> str:
+    """The same for every path to one file."""
+    return os.path.realpath(uri) if is_local(uri) else uri
 
 
 def beside(uri: str) -> str:
     """A fresh hidden name next to a place, which no listing takes for input."""
-    folder, _, name = (os.path.realpath(uri) if is_local(uri) else uri).rpartition("/")
-    return f"{folder}/.{name[:64]}.{uuid.uuid4().hex[:12]}.tmp"
+    return f"{_stem(uri)}.{uuid.uuid4().hex[:12]}.tmp"
 
 
 @contextmanager
-def replacing(uri: str) -> Iterator[Any]:
-    """A stream that takes the place of `uri`, whole and durably, only if the block ends well."""
-    draft = beside(uri)
+def staging(uri: str) -> Iterator[str]:
+    """A private folder beside a place. It is removed afterwards, unless it holds unpublished work."""
+    sweep(uri)
+    folder = beside(uri)
+    with _removed_on_failure(folder):
+        with writing(uri):
+            make_folder(parent(folder))
+            make_folder(folder, private=True)
+        with local.held(folder) if is_local(folder) else nullcontext():
+            yield folder
+    remove(folder)
+
+
+def publish(folder: str, act: Callable[[], None]) -> None:
+    """Do what puts a staging folder's finished work in its place. If that fails, the work stays."""
     try:
-        with create(draft) as stream:
-            yield stream
-        commit(draft, uri)
+        act()
+    except (OSError, InputError) as error:
+        if is_local(folder):
+            remove(f"{folder}/{local.LOCK}")  # without which no later run sweeps it
+        raise Unpublished(f"{error}; the finished work is kept in {shown(folder)}") from error
+
+
+def sweep(uri: str) -> None:
+    """Remove the drafts of a local place that killed runs left."""
+    if is_local(uri):
+        folder, _, name = _stem(uri).rpartition("/")
+        with suppress(OSError):
+            local.sweep(folder or "/", re.compile(re.escape(name) + DRAFT))
+
+
+@contextmanager
+def writing(uri: str) -> Iterator[None]:
+    """Make a failed write name the file that it was for."""
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, BrokenPipeError) or str(error).startswith("cannot write"):
+            raise
+        raise type(error)(f"cannot write {shown(uri)}: {error.strerror or error}") from error
+
+
+@contextmanager
+def _removed_on_failure(draft: str) -> Iterator[None]:
+    try:
+        yield
+    except Unpublished:
+        raise
     except BaseException:
         with suppress(OSError):
             remove(draft)
         raise
 
 
-def commit(draft: str, uri: str) -> None:
-    """Put a finished file in the place of `uri`, atomically and durably. A link and a mode are kept."""
-    if not is_local(uri):
-        move(draft, uri)
-        return
-    if os.path.exists(target := os.path.realpath(uri)):
-        if not os.path.isfile(target):
-            raise InputError(f"{shown(uri)} is a folder or a device, and cannot be replaced by a file")
-        os.chmod(draft, os.stat(target).st_mode)
-    _sync(draft)
-    move(draft, target)
-    _sync(os.path.dirname(target))
-
-
-def write(uri: str, data: bytes) -> None:
-    with replacing(uri) as stream:
-        stream.write(data)
-
-
-def copy(source: str, stream: Any) -> None:
-    with open_file(source) as file:
-        while data := file.read_buffer(8 << 20):
-            stream.write(data)
-
-
-def move(source: str, target: str) -> None:
-    """A rename where there is one, and otherwise an atomic copy."""
-    (files, path), (target_files, target_path) = filesystem(source), filesystem(target)
-    if files is target_files:
-        files.move(path, target_path)
-    else:
-        with replacing(target) as stream:
-            copy(source, stream)
-
-
-def info(uri: str) -> Any:
-    files, path = filesystem(uri)
-    return files.get_file_info(path)
-
-
-def is_folder(uri: str) -> bool:
-    return info(uri).type.name == "Directory"
-
-
-def children(uri: str) -> list[Any]:
-    """The pyarrow FileInfo of each entry of a folder; none if there is no such folder."""
-    from pyarrow.fs import FileSelector
-
-    files, path = filesystem(uri)
-    if is_local(uri):  # a selector would pass over a broken link in silence
-        return files.get_file_info([entry.path for entry in os.scandir(uri)] if os.path.isdir(uri) else [])
-    return files.get_file_info(FileSelector(path, allow_not_found=True))
-
-
-def remove(uri: str) -> None:
-    """Remove a file or a whole folder, if it is there."""
-    files, path = filesystem(uri)
-    with suppress(FileNotFoundError):
-        files.delete_dir(path) if is_folder(uri) else files.delete_file(path)
-
-
-def _sync(path: str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _stem(uri: str) -> str:
+    folder, _, name = real(uri).rpartition("/")
+    return f"{folder}/.{name[:50]}"

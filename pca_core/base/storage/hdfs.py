@@ -1,147 +1,103 @@
-"""HDFS as a pyarrow filesystem. pyarrow's own client needs libhdfs and a JVM; hdfs-native needs neither."""
+"""HDFS through hdfs-native. Arrow's own client needs libhdfs and a JVM; this one needs neither."""
 
 from __future__ import annotations
 
 import io
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-import pyarrow as pa
-from pyarrow import fs
-
-from pca_core.base.errors import InputError
+from pca_core.base.errors import InputError, require_extra
+from pca_core.base.storage.places import Entry, path_of, ranged_file
 
 
-def connect(host: str) -> Any:
-    """`host` is a NameNode, a name service, or "" for the configured default."""
-    try:
+class Hdfs:
+    def __init__(self, host: str) -> None:
+        """`host` is a NameNode, a name service, or "" for the configured default."""
+        require_extra("hadoop", "hdfs://", "hdfs_native")
         from hdfs_native import Client
-    except ImportError:
-        raise InputError("hdfs:// needs the hdfs-native package, which the 'hadoop' extra installs") from None
-    try:
-        return fs.PyFileSystem(_Handler(Client(f"hdfs://{host}" if host else None)))
-    except RuntimeError as error:
-        raise InputError(
-            f"cannot find hdfs://{host} ({error}); set HADOOP_CONF_DIR, or give host:port"
-        ) from None
+
+        self._root = f"hdfs://{host}"
+        try:
+            self._client = Client(self._root if host else None)
+        except RuntimeError as error:
+            raise InputError(
+                f"cannot find hdfs://{host} ({error}); set HADOOP_CONF_DIR, or give host:port"
+            ) from None
+
+    def info(self, uri: str) -> Entry | None:
+        with suppress(FileNotFoundError), _at(uri) as path:
+            return self._entry(self._client.get_file_info(path))
+        return None
+
+    def children(self, uri: str, deep: bool) -> list[Entry]:
+        with suppress(FileNotFoundError), _at(uri) as path:
+            return list(map(self._entry, self._client.list_status(path)))
+        return []
+
+    def open(self, uri: str) -> Any:
+        with _at(uri) as path:
+            reader = self._client.read(path)
+
+        def read_range(offset: int, count: int) -> bytes:
+            with _at(uri):
+                return reader.read_range(offset, count)
+
+        return ranged_file(len(reader), read_range)
+
+    def create(self, uri: str, mode: int | None) -> Any:
+        with _at(uri) as path:
+            writer = self._client.create(path)
+            if mode is not None:
+                self._client.set_permission(path, mode)
+        return _Writer(writer, uri)
+
+    def make_folder(self, uri: str, private: bool) -> None:
+        with _at(uri) as path:
+            self._client.mkdirs(path, create_parent=True)
+            if private:
+                self._client.set_permission(path, 0o700)
+
+    def move(self, source: str, target: str) -> None:
+        with _at(target) as path:
+            self._client.rename(path_of(source), path, overwrite=True)
+
+    def remove(self, uri: str) -> None:
+        with _at(uri) as path:
+            self._client.delete(path, recursive=True)
+
+    def _entry(self, status: Any) -> Entry:
+        uri = self._root + status.path.rstrip("/")
+        if status.isdir:
+            return Entry(uri, "folder")
+        return Entry(uri, "file", status.length, status.modification_time * 1_000_000)
 
 
 @contextmanager
-def _os_errors(path: str) -> Iterator[None]:
-    """The client's errors, without their Java traces."""
-    if ":" in path:
+def _at(uri: str) -> Iterator[str]:
+    """A place's path for the client, and the client's errors without their Java traces."""
+    if ":" in (path := path_of(uri) or "/"):
         raise InputError(f"{path}: HDFS forbids a colon in a name")
     try:
-        yield
+        yield path
     except (RuntimeError, OSError) as error:
         kind = type(error) if isinstance(error, OSError) else OSError
         raise kind(f"HDFS: {path}: {str(error).partition(chr(10))[0]}") from None
 
 
-class _Reader(io.RawIOBase):
-    """The client's reader panics past the end of a file, where Arrow expects a short read."""
-
-    def __init__(self, reader: Any, path: str) -> None:
-        self._reader, self._path, self._position = reader, path, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, len(self._reader))[whence]
-        return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        left = len(self._reader) - self._position
-        if (size := left if size < 0 else min(size, left)) <= 0:
-            return b""
-        with _os_errors(self._path):
-            data = self._reader.read_range(self._position, size)
-        self._position += size
-        return data
-
-
 class _Writer(io.RawIOBase):
-    def __init__(self, writer: Any, path: str) -> None:
-        self._writer, self._path = writer, path
+    def __init__(self, writer: Any, uri: str) -> None:
+        self._writer, self._uri = writer, uri
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        with _os_errors(self._path):
+        with _at(self._uri):
             return self._writer.write(bytes(data))
 
     def close(self) -> None:
         if not self.closed:
             super().close()
-            with _os_errors(self._path):
+            with _at(self._uri):
                 self._writer.close()
-
-
-class _Handler(fs.FileSystemHandler):
-    """The operations that `storage` uses."""
-
-    def __init__(self, client: Any) -> None:
-        self._client = client
-
-    def get_type_name(self) -> str:
-        return "hdfs-native"
-
-    def normalize_path(self, path: str) -> str:
-        return path
-
-    def get_file_info(self, paths: list[str]) -> list[Any]:
-        (path,) = paths
-        try:
-            with _os_errors(path):
-                return [_info(self._client.get_file_info(path))]
-        except FileNotFoundError:
-            return [fs.FileInfo(path, fs.FileType.NotFound)]
-
-    def get_file_info_selector(self, selector: Any) -> list[Any]:
-        try:
-            with _os_errors(selector.base_dir):
-                return list(map(_info, self._client.list_status(selector.base_dir)))
-        except FileNotFoundError:
-            return []
-
-    def open_input_file(self, path: str) -> Any:
-        with _os_errors(path):
-            return pa.PythonFile(_Reader(self._client.read(path), path), mode="r")
-
-    def open_output_stream(self, path: str, metadata: Any) -> Any:
-        with _os_errors(path):
-            return pa.PythonFile(_Writer(self._client.create(path), path), mode="w")
-
-    def create_dir(self, path: str, recursive: bool) -> None:
-        with _os_errors(path):
-            self._client.mkdirs(path, create_parent=recursive)
-
-    def set_mode(self, path: str, mode: int) -> None:
-        with _os_errors(path):
-            self._client.set_permission(path, mode)
-
-    def move(self, src: str, dest: str) -> None:
-        with _os_errors(dest):
-            self._client.rename(src, dest, overwrite=True)
-
-    def delete_dir(self, path: str) -> None:
-        with _os_errors(path):
-            self._client.delete(path, recursive=True)
-
-    delete_file = delete_dir
-
-    def _unused(self, *args: Any, **kwargs: Any) -> None:
-        raise NotImplementedError
-
-    copy_file = delete_dir_contents = delete_root_dir_contents = open_append_stream = open_input_stream = (
-        _unused
-    )
-
-
-def _info(status: Any) -> Any:
-    kind = fs.FileType.Directory if status.isdir else fs.FileType.File
-    return fs.FileInfo(status.path, kind, size=status.length, mtime_ns=status.modification_time * 1_000_000)

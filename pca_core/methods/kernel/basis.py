@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Vector, squared_norms
-from pca_core.base.codec import storable
 from pca_core.methods.kernel.kernels import Kernel
 from pca_core.models import spectrum
 
@@ -19,7 +18,6 @@ PREIMAGE_STEPS = 200
 PREIMAGE_TOLERANCE = 1e-7  # of the landmarks' spread
 
 
-@storable("basis")
 @dataclass(frozen=True, eq=False)
 class Basis:
     """All rows here are in standard units."""

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, fields
 from numbers import Real
 
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Vector, dense, squared_norms
-from pca_core.base.codec import storable
 from pca_core.base.errors import InputError
-from pca_core.base.names import Names
-from pca_core.base.options import COUNT, Analysis, KernelOptions, Options
-from pca_core.features.block import LARGEST, check
+from pca_core.base.options import COUNT, Analysis, KernelOptions
+from pca_core.features.checks import LARGEST
 from pca_core.features.scaling import Scaling
+from pca_core.methods.base import Options, Source
 from pca_core.methods.kernel import kmeans
 from pca_core.methods.kernel.basis import Basis
 from pca_core.methods.kernel.features import FeaturesSummarizer
@@ -28,7 +28,6 @@ from pca_core.methods.kernel.kernels import (
     squared_distances,
 )
 from pca_core.summaries.sample import Sample, SampleSummarizer
-from pca_core.tables import frames
 
 EXACT_ROWS = 2_000  # by default, up to this many distinct rows are all landmarks
 DEFAULT_LANDMARKS = 500  # and more rows get this many
@@ -38,7 +37,6 @@ ROWS_PER_LANDMARK = 10
 MAX_SAMPLE_CELLS = 1 << 24  # 134 MB
 
 
-@storable("unscaled")
 @dataclass(frozen=True, eq=False)
 class Unscaled(Scaling):
     """--no-scale: the kernel sees rows as they are. Even a constant column changes its values."""
@@ -58,15 +56,17 @@ class Request:
     table: Matrix | None  # the user's own landmarks
 
     @classmethod
-    def of(cls, columns: Names, options: Options) -> Request:
+    def of(cls, source: Source, options: Options) -> Request:
         _refuse_senseless(options)
-        wish, table = options.kernel.landmarks, None
+        wish, table, columns = options.kernel.landmarks, None, source.recipe.features
+        if isinstance(wish, str) and re.fullmatch(r"-?\d+(\.\d+)?", wish):
+            wish = float(wish) if "." in wish else int(wish)
         if isinstance(wish, Real):
             if not (np.isfinite(float(wish)) and COUNT[0](wish)):
                 raise InputError(f"--landmarks must be {COUNT[1]}, not {wish!r}")
         elif wish is not None:
             try:
-                table = check(frames.rows_of(wish, columns), columns, options.intake).X
+                table = source.recipe.block(source.other_rows(wish)).widened().X
             except InputError as error:
                 raise InputError(f"--landmarks: {error}") from None
             if not (wish := table.shape[0]):

@@ -17,11 +17,10 @@ from pca_core.base.names import Names, fold, numbered
 from pca_core.features.block import Block
 from pca_core.features.scaling import Scaling
 from pca_core.methods.kernel.basis import Basis
-from pca_core.summaries.base import alignment
+from pca_core.summaries.base import Summarizer, alignment
 from pca_core.summaries.moments import Moments, MomentsSummarizer
 
 
-@codec.storable("features")
 @dataclass(frozen=True, eq=False)
 class Features:
     columns: Names
@@ -44,12 +43,13 @@ class Features:
         )
 
 
-@codec.storable("features summarizer")
 @dataclass(frozen=True, eq=False)
-class FeaturesSummarizer:
+class FeaturesSummarizer(Summarizer):
     scaling: Scaling
     basis: Basis
     usual_gamma: float | None = None  # what suits the sampled rows; only for advice
+
+    holds_rows = True
 
     @property
     def columns(self) -> Names:
@@ -75,7 +75,7 @@ class FeaturesSummarizer:
 
     def __call__(self, block: Block) -> Features:
         """Slice by slice: the scatter is that within the slices, plus that between their means."""
-        X = block.X[:, self.scaling.used] if self.scaling.skipped else block.X
+        X = self.scaling.pick(block.X)
         means, sizes, trace = [], [], 0.0
         within: Matrix = np.zeros((len(self.basis.Z),) * 2)
         with np.errstate(over="ignore", invalid="ignore"):  # the solver says why

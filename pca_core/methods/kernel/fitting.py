@@ -10,27 +10,30 @@ Centring those features is the kernel's double centring. When every row is a lan
 from __future__ import annotations
 
 from dataclasses import asdict, replace
+from typing import NoReturn, cast
 
 import numpy as np
 
 from pca_core.base.arrays import EPSILON, Matrix
 from pca_core.base.errors import InputError
-from pca_core.base.options import Options
+from pca_core.base.options import Analysis
 from pca_core.features.block import Block
-from pca_core.methods.base import Source
+from pca_core.methods.base import Options, Source
 from pca_core.methods.kernel import advice, choices
 from pca_core.methods.kernel.basis import Basis
 from pca_core.methods.kernel.features import Features, FeaturesSummarizer
-from pca_core.methods.kernel.projection import KernelModel
+from pca_core.methods.kernel.projection import KernelProjection
+from pca_core.models import limits as formulas
 from pca_core.models import spectrum
+from pca_core.models.solution import Solution
 from pca_core.summaries.digest import Digest
 
 SUMMARIZER = FeaturesSummarizer
 LEAST_EIGENVALUE = 1e-14  # of the mean k(x, x): an eigenvalue below this is no component
 
 
-def fit(source: Source, options: Options) -> KernelModel:
-    request = choices.Request.of(source.columns, options)
+def fit(source: Source, options: Options) -> Solution:
+    request = choices.Request.of(source, options)
     digest = source.summarize(request.sampler)
     digest.require_rows()
     sample, rows = digest.summary, digest.summary.block()
@@ -40,10 +43,12 @@ def fit(source: Source, options: Options) -> KernelModel:
         digest = replace(digest, summarizer=summarizer, summary=features)
     else:
         digest = source.summarize(summarizer)
-    return solve(digest).calibrated(rows)
+    solution = solve(digest)
+    projection = cast(KernelProjection, solution.projection)
+    return formulas.calibrated(solution, rows, projection.unseen_residual(projection.scaling.pick(rows.X)))
 
 
-def solve(digest: Digest) -> KernelModel:
+def solve(digest: Digest) -> Solution:
     _refuse_unsolvable(digest)
     summarizer, features, analysis = digest.summarizer, digest.summary, digest.analysis
     basis, n, exact = summarizer.basis, features.n, features.counts is not None
@@ -69,17 +74,37 @@ def solve(digest: Digest) -> KernelModel:
     notes += advice.on_landmarks(missed, eigenvalues[:k].sum() / total, unreached)
     method = {"mode": "kernel", "kernel": basis.kernel.name, **asdict(basis.kernel)}
     method |= {"landmarks": len(basis.Z), "exact": exact, "missed_share": missed}
-    return KernelModel(
-        digest,
-        summarizer.scaling,
-        eigenvalues,
-        scores * signs,
-        total,
-        method,
-        tuple(notes),
+    if exact:
+        notes.append(
+            "Every row is a landmark, so this model holds the whole input. Only its owner can read the file."
+        )
+    projection = KernelProjection(
+        n_samples=n,
+        scaling=summarizer.scaling,
+        eigenvalues=eigenvalues,
+        components=scores * signs,
+        total_variance=total,
+        basis=basis,
         coefficients=axes * signs,
         centre=W @ mean,
+        kernel_mean=features.moments.mean,
     )
+    return Solution.of(digest, projection, method, notes)
+
+
+def scatter(solution: Solution, analysis: Analysis, purpose: str) -> NoReturn:
+    raise InputError(f"{purpose} needs the full matrix, which a kernel model lacks; fit without --kernel")
+
+
+def limits(solution: Solution, alpha: float) -> tuple[float, float]:
+    """T2 flags nothing, because a novel row has small scores.
+
+    If the sample says nothing, a row is flagged that is further from the components than the training rows
+    are from their centre.
+    """
+    projection, sample = cast(KernelProjection, solution.projection), formulas.sample_of(solution)
+    limit = formulas.quantile(*sample, alpha) if sample else projection.total_variance
+    return np.inf, min(limit, projection.q_ceiling)
 
 
 def _resolution(features: Features) -> float:

@@ -12,12 +12,10 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Vector, squared_norms
-from pca_core.base.codec import storable
 
 LEAST_EXPONENT = -100.0  # exp of it is nothing, and its square is still no subnormal, on which BLAS crawls
 
 
-@storable("rbf kernel")
 @dataclass(frozen=True)
 class Rbf:
     """exp(-gamma |y - z|^2)"""
@@ -39,7 +37,6 @@ class Rbf:
         return pulls @ Z / pulls.sum(axis=1, keepdims=True)
 
 
-@storable("poly kernel")
 @dataclass(frozen=True)
 class Poly:
     """(gamma y.z + coef0) ^ degree"""
@@ -72,7 +69,6 @@ class Poly:
         return result
 
 
-@storable("linear kernel")
 @dataclass(frozen=True)
 class Linear:
     """y.z"""
@@ -90,7 +86,6 @@ class Linear:
         return C @ Z
 
 
-@storable("cosine kernel")
 @dataclass(frozen=True)
 class Cosine:
     """y.z / (|y| |z|), and 0 for a row of zeros"""

@@ -2,39 +2,46 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NoReturn, cast
 
 import numpy as np
 
 from pca_core.base.arrays import EPSILON, Matrix, Vector
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names
-from pca_core.base.options import Options
+from pca_core.base.options import Analysis
 from pca_core.features.block import Block
 from pca_core.features.scaling import Scaling
-from pca_core.methods.base import Source
-from pca_core.methods.randomized import solving as sketched
-from pca_core.methods.randomized.nystrom import Approximation
+from pca_core.methods.base import Options, Source
+from pca_core.methods.randomized import solving
+from pca_core.methods.randomized.nystrom import Approximation, best_in
 from pca_core.methods.randomized.sketchers import NystromSketcher, RandomSketcher, Sketcher, by_name
-from pca_core.model import Model
-from pca_core.models import limits as outliers
+from pca_core.methods.randomized.solving import ROOMS
+from pca_core.models import limits as formulas
+from pca_core.models.krylov import Span
+from pca_core.models.solution import Solution
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.margins import Margins
 
 SUMMARIZER = Sketcher
-solve = sketched.solve
+solve = solving.solve
 
-MAX_PASSES = 5
-ROOMS = (25, 100, 400)  # without --components: the k that the sketch is sized for, as it grows
+MAX_PASSES = 50
 AMPLE_CELLS = 1 << 23  # 64 MB; past this p l, a further pass costs less than a larger sketch
 USUAL_CELLS = 1 << 25  # 256 MB; the defaults pass this only to hold --components
 CLIFF = 0.02  # a later pass gains nothing from directions under this share of the last kept eigenvalue
+SPAN_CELLS = 1 << 23  # and the directions of past passes are thinned out past this, or past SPAN_COLUMNS
+SPAN_COLUMNS = 1600
+FOUND = 1e-5  # a direction whose product lies this near the span needs no further pass
 MAX_CELLS = 1 << 29
 SKETCHES_HELD = 6  # (p, l) matrices alive at once
 
 
-def fit(source: Source, options: Options) -> Model:
-    p, k = len(source.columns), options.analysis.components or 0
+def fit(source: Source, options: Options, otherwise: Callable[[], Solution] | None = None) -> Solution:
+    """`otherwise` takes over if the share of the variance is out of the largest sketch's reach."""
+    p, k = len(source.recipe.features), options.analysis.components or 0
     if options.intake.missing == "pairwise":
         raise InputError(
             "--missing pairwise needs sums for every pair of columns, which randomized mode does not keep; "
@@ -42,12 +49,30 @@ def fit(source: Source, options: Options) -> Model:
         )
     if k > p:
         raise InputError(f"--components is {k}, but there are only {p}")
-    return (_fit_random if options.method.sketch in ("sign", "fjlt") else _fit_nystrom)(source, options)
+    if options.method.sketch in ("sign", "fjlt"):
+        return _fit_random(source, options)
+    solution = _fit_nystrom(source, options, give_up=otherwise is not None)
+    source.expect_passes(None)
+    return solution or cast(Callable[[], Solution], otherwise)()
 
 
-def _fit_random(source: Source, options: Options) -> Model:
+def scatter(solution: Solution, analysis: Analysis, purpose: str) -> NoReturn:
+    raise InputError(
+        f"{purpose} needs the full matrix, which a randomized model lacks; fit with --mode regular"
+    )
+
+
+def limits(solution: Solution, alpha: float) -> tuple[float, float]:
+    """As in a regression on k scores and a mean, new rows are left with more Q than the fitted ones."""
+    projection, sample = solution.projection, formulas.sample_of(solution)
+    n, fitted = projection.n_samples, projection.k + 1
+    q = formulas.fitted(*sample, alpha) * (n + fitted) / max(n - fitted, 1) if sample else np.inf
+    return formulas.t2(projection, projection.eigenvalues, alpha), q
+
+
+def _fit_random(source: Source, options: Options) -> Solution:
     method, kind = options.method, str(options.method.sketch)
-    sketched.require_components(kind, options.analysis)
+    solving.require_components(kind, options.analysis)
     asked = {
         "--weights": options.intake.weights,
         "--passes": (method.passes or 1) > 1,
@@ -57,47 +82,87 @@ def _fit_random(source: Source, options: Options) -> Model:
         raise InputError(f"{flag} needs --sketch nystrom; --sketch {kind} is one rough, unweighted pass")
     k = int(options.analysis.components or 0)
     rows = k + (max(10, k) if method.extra_components is None else int(method.extra_components))
-    _require_memory(len(source.columns), rows)
-    sketcher = RandomSketcher(columns=source.columns, kind=kind, rows=rows, seed=int(method.seed))
+    _require_memory(len(source.recipe.features), rows)
+    sketcher = RandomSketcher(columns=source.recipe.features, kind=kind, rows=rows, seed=int(method.seed))
     digest = source.summarize(sketcher)
     if digest.summary.has_gaps:
         digest = source.summarize(replace(sketcher, fill=digest.summary.margins.mean, passes=2))
     return solve(digest)
 
 
-def _fit_nystrom(source: Source, options: Options) -> Model:
-    p, analysis, passes = len(source.columns), options.analysis, options.method.passes
+def _fit_nystrom(source: Source, options: Options, give_up: bool) -> Solution | None:
+    """Block Krylov. Each pass multiplies what the span of the earlier ones lacks of their best products."""
+    p, analysis, passes = len(source.recipe.features), options.analysis, options.method.passes
     rooms = [int(analysis.components)] if analysis.components else list(ROOMS)
-    size, sample = _size(p, rooms[0], options), source.sample()
-    digest, left = _first_pass(source, sample, size, options), (passes or MAX_PASSES) - 1
+    size = _size(p, rooms[0], options)
+    digest, sample = _first_pass(source, size, options)
+    scaling, span = solving.scaling_of(digest), Span()
+    diagonal, random = scaling.diagonal(digest.summary.n), digest.summarizer.random
+    total, (Q, Y) = float(diagonal.sum()), solving.product(digest, scaling)
+    made, exploring = 1, False
     while True:
-        scaling = sketched.scaling_of(digest)
-        found = sketched.approximation(digest, scaling)
-        total = sketched.total_variance(scaling, digest.summary.n)
-        k = sketched.at_stake(found, total, analysis)
-        short = sketched.falls_short(found.values, total, analysis)
-        if rooms[1:] and sketched.falls_short(found.ceilings[: rooms[0]], total, analysis):
-            rooms.pop(0)
+        found = Approximation.of(Q, Y, diagonal, random)
+        k = solving.at_stake(found, total, analysis)
+        if solving.falls_short(found.ceilings[: rooms[0]], total, analysis):
+            if give_up and not rooms[1:]:
+                return None
+            rooms = rooms[1:] or rooms
         size = _size(p, rooms[0], options)
-        settled = found.error(k) <= sketched.TOLERANCE and not (short and size > len(found.values))
-        if not left or (settled and not passes):
-            return outliers.calibrated(sketched.nystrom_model(digest, scaling, found), sample)
+        short = solving.falls_short(found.values, total, analysis) and size > len(found.values)
+        if made == passes or (not (passes or short or exploring) and found.error(k) <= solving.TOLERANCE):
+            digest = solving.with_product(digest, scaling, Q, Y) if made > 1 else digest
+            return formulas.calibrated(solving.nystrom_model(digest, scaling, found), sample)
+        if made == MAX_PASSES and not passes:
+            raise InputError(
+                f"after {made} passes an eigenvalue may still be {found.error(k):.2%} too low; give more "
+                f"--extra-components or --mode regular, or --passes {made} to accept that"
+            )
         if analysis.components and options.method.extra_components is None and size < p:
             size = min(size, max(_past_the_cliff(found, k) or size, analysis.components + 10))
-        sketcher = _aimed(digest.summarizer, scaling, found, k, size, options)
-        del digest, found  # four (p, l) matrices, which the next pass can do without
-        digest, left = source.summarize(sketcher), left - 1
+        # A kept component could be where the first W barely looked: then most of the next one is random.
+        aimed = size // 3 if found.hidden > found.values[:k].min() else size
+        if made == 1:
+            span.add(Q, Y)
+            Y = found.vectors(min(aimed, Y.shape[1]))
+        W, fresh = span.beyond(Y[:, :aimed], FOUND), size - min(aimed, Y.shape[1])
+        sketcher = _next(digest.summarizer, scaling, W, fresh if W.size else size, options)
+        exploring = 0 < sketcher.random < p  # the error estimate assumes that every direction was aimed
+        span = _thinned(span, size, p)
+        del digest, found, Q, Y, W  # (p, l) matrices, which the pass can do without
+        digest = source.summarize(sketcher)
+        span.add(*solving.product(digest, scaling))
+        (Q, Y), random, made = span.combine(_best(span, size)), 0, made + 1
 
 
-def _first_pass(source: Source, sample: Block, size: int, options: Options) -> Digest:
+def _first_pass(source: Source, size: int, options: Options) -> tuple[Digest, Block]:
     """A pass with a random W. If it meets gaps it yields only the margins, and is made again with them."""
-    digest = source.summarize(_sketcher(source.columns, *_rough(sample), size, options))
+    columns = source.recipe.features
+    if options.method.passes != 1:
+        source.expect_passes(RandomSketcher(columns=columns, kind="sign", rows=size, seed=0))
+    sample = source.sample().widened()
+    digest = source.summarize(_sketcher(columns, *_rough(sample), size, options))
     if not digest.summary.has_gaps:
-        return digest
-    scaling = sketched.scaling_of(digest)
+        return digest, sample
+    scaling = solving.scaling_of(digest)
     del digest
-    sketcher = _sketcher(source.columns, scaling.means, scaling.deviations, size, options)
-    return source.summarize(replace(sketcher, fill=scaling.means, passes=2))
+    sketcher = _sketcher(columns, scaling.means, scaling.deviations, size, options)
+    return source.summarize(replace(sketcher, fill=scaling.means, passes=2)), sample
+
+
+def _best(span: Span, size: int) -> Matrix:
+    """`size` combinations of the span's directions. Zeros stand for those past the rank."""
+    C = best_in(span)[:, :size]
+    return np.pad(C, ((0, 0), (0, min(size, span.size) - C.shape[1])))
+
+
+def _thinned(span: Span, size: int, p: int) -> Span:
+    """A span with room for another block: this one, or a new start from its best directions."""
+    room = min(SPAN_CELLS // p, SPAN_COLUMNS)
+    if span.size + size <= room or span.size <= size:
+        return span
+    best = Span()
+    best.add(*span.combine(best_in(span)[:, : max(size, room // 2)]))
+    return best
 
 
 def _past_the_cliff(found: Approximation, k: int) -> int | None:
@@ -108,17 +173,11 @@ def _past_the_cliff(found: Approximation, k: int) -> int | None:
     return int(np.count_nonzero(found.values > cliff)) + 10
 
 
-def _aimed(
-    last: NystromSketcher, scaling: Scaling, found: Approximation, k: int, size: int, options: Options
+def _next(
+    last: NystromSketcher, scaling: Scaling, W: Matrix, fresh: int, options: Options
 ) -> NystromSketcher:
-    """The next pass's W: the eigenvectors just found, and random columns in the room that is left."""
-    count = min(int(np.count_nonzero(found.values)), size)
-    if found.hidden > found.values[:k].min():  # a kept component could be where W barely looked: look again
-        count = min(count, size // 3)
-    known = found.vectors(count)
-    if scaling.skipped:
-        known, used = np.zeros((len(last.columns), count)), known
-        known[scaling.used] = used
+    """The next pass's W: these directions, and some fresh random ones."""
+    known, size = solving.every_column(W, scaling), min(W.shape[1] + fresh, len(last.columns))
     sketcher = _sketcher(last.columns, scaling.means, scaling.deviations, size, options, known, last.passes)
     return replace(sketcher, fill=last.fill, passes=last.passes + 1)
 
@@ -137,7 +196,8 @@ def _sketcher(
     random = size if known is None or size == p else size - known.shape[1]
     rng = np.random.default_rng([int(options.method.seed), draw])
     W = np.empty((p, size))
-    W[by_name(columns), size - random :] = np.eye(p) if size == p else rng.standard_normal((p, random))
+    if random:
+        W[by_name(columns), size - random :] = np.eye(p) if size == p else rng.standard_normal((p, random))
     if random < size:
         W[:, : size - random] = known
     if analysis.scale:

@@ -16,6 +16,7 @@ import numpy as np
 
 from pca_core.base.arrays import EPSILON, Matrix, Vector, squared_norms
 from pca_core.models import spectrum
+from pca_core.models.krylov import Span
 
 MARGIN = 2  # on the guess at what N lacks, so that the error estimate errs on the high side
 FAINT = 1e-3  # Q barely looks at a column whose squared weight is under this share of the usual
@@ -52,7 +53,8 @@ class Approximation:
             hidden = max(float(lacking[_faint(Q[:, -random:])].sum()), 0)
             rest = MARGIN * tail / random + hidden
         else:  # Q was aimed at the leading l eigenvectors, so what it misses is like the last of them
-            hidden, rest = 0, MARGIN * values[-1]
+            last = np.count_nonzero(values) - 1
+            hidden, rest = 0, values[last] * min(MARGIN, 1 + MARGIN * np.sqrt(1 - cosines[last]))
         return cls(values, _ceilings(values, cosines, min(rest, tail)), hidden, F, V)
 
     def vectors(self, count: int) -> Matrix:
@@ -64,6 +66,13 @@ class Approximation:
         """The estimated relative error of the worst of the leading k eigenvalues."""
         floor = max(NEGLIGIBLE * self.ceilings[0], np.finfo(float).tiny)
         return float(((self.ceilings - self.values) / np.maximum(self.ceilings, floor))[:k].max())
+
+
+def best_in(span: Span) -> Matrix:
+    """The combinations of a span's directions whose products are N's eigenvectors, the leading ones first."""
+    K = _inverse_root(span.M)
+    values, V = spectrum.eigenpairs(K.T @ span.G @ K)
+    return K @ V[values > 16 * EPSILON * values[0]].T
 
 
 def _inverse_root(M: Matrix) -> Matrix:

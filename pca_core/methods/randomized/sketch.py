@@ -20,13 +20,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Vector
-from pca_core.base.codec import storable
 from pca_core.base.names import Names
 from pca_core.summaries.base import alignment
 from pca_core.summaries.margins import Margins
 
 
-@storable("sketch")
 @dataclass(frozen=True, eq=False)
 class Sketch:
     """The sums (B, h, s, n) of some rows, taken about the origin of their margins."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,11 +16,12 @@ from pca_core.base.names import Names
 from pca_core.features.block import Block
 from pca_core.methods.randomized.panels import Panels
 from pca_core.methods.randomized.sketch import Sketch
+from pca_core.summaries.base import Summarizer
 from pca_core.summaries.margins import Margins
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Sketcher(ABC):
+class Sketcher(Summarizer):
     columns: Names
     fill: Vector | None = None  # (p,)  what a gap stands for, once a pass has found the means
     passes: int = 1  # the passes of the fit, this one included
@@ -75,7 +76,6 @@ class Sketcher(ABC):
         return Sketch(self.columns, self.fingerprint, n, margins, B, h, np.zeros((2, self.size)))
 
 
-@codec.storable("random sketcher")
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RandomSketcher(Sketcher):
     """SageMaker's sketches. Each block has its own random H, and H'H averages to l times the identity."""
@@ -113,12 +113,11 @@ class RandomSketcher(Sketcher):
         return self.kind, self.seed
 
 
-@codec.storable("nystrom sketcher")
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NystromSketcher(Sketcher):
     """H = (X W)' for one W that all blocks share, so the sum does not depend on the split."""
 
-    W: Matrix  # (p, l)  eigenvectors of the pass before, if any, and then random columns
+    W: Matrix  # (p, l)  directions that earlier passes found, if any, and then random ones
     random: int  # how many of the columns are random
     anchor: Vector  # (p,)  any point near the rows
     scaled: bool  # the analysis that W was made for
@@ -140,6 +139,12 @@ class NystromSketcher(Sketcher):
     def _image(self, origin: Vector) -> Matrix:
         """In the difference of two images the large part cancels exactly, however large the means are."""
         return np.stack([self._anchor_image, (origin - self.anchor) @ self.W])
+
+    def sketch_of(self, n: float, margins: Margins, C: Matrix) -> Sketch:
+        """The sketch that a pass would give, from its centred product C, which is known already."""
+        h = margins.s @ self.W
+        C += np.outer(margins.offset, h)
+        return Sketch(self.columns, self.fingerprint, n, margins, C, h, self._image(margins.origin))
 
     def _settings(self, order: Vector) -> tuple[Any, ...]:
         """The first and last columns tell one W from another; hashing all would delay every task."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,29 @@ from pca_core.base.options import Analysis
 from pca_core.features.scaling import Scaling
 from pca_core.methods.randomized.nystrom import Approximation
 from pca_core.methods.randomized.sketchers import NystromSketcher
-from pca_core.model import Model
 from pca_core.models import spectrum
+from pca_core.models.linear import Linear
+from pca_core.models.solution import Solution
 from pca_core.summaries.digest import Digest
 
-TOLERANCE = 0.01  # a fit has converged when no kept eigenvalue is estimated to be further off than this
+TOLERANCE = 0.001  # a fit has converged when no kept eigenvalue is estimated to be further off than this
+ROOMS = (25, 100, 400)  # without --components: the k that the sketch is sized for, as it grows
 
 
-def solve(digest: Digest) -> Model:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rough(Linear):
+    """From a sign or fjlt sketch, whose eigenvalues run high."""
+
+    caveat = " (an overestimate)"
+
+    def variances(self, purpose: str) -> Vector:
+        raise InputError(
+            f"{purpose} needs true eigenvalues, and those of --sketch sign and fjlt are overestimates; "
+            "fit with --sketch nystrom"
+        )
+
+
+def solve(digest: Digest) -> Solution:
     scaling = scaling_of(digest)
     if digest.summary.has_gaps:
         raise InputError(
@@ -41,6 +57,13 @@ def scaling_of(digest: Digest) -> Scaling:
 
 
 def approximation(digest: Digest, scaling: Scaling) -> Approximation:
+    return Approximation.of(
+        *product(digest, scaling), scaling.diagonal(digest.summary.n), digest.summarizer.random
+    )
+
+
+def product(digest: Digest, scaling: Scaling) -> tuple[Matrix, Matrix]:
+    """A pass's W in standard units, and the matrix of the analysis times that."""
     sketch, sketcher, analysis = digest.summary, digest.summarizer, digest.analysis
     settings = {"scale": (sketcher.scaled, analysis.scale)}
     if sketcher.random < sketcher.size:  # a random W serves with or without centring
@@ -52,12 +75,33 @@ def approximation(digest: Digest, scaling: Scaling) -> Approximation:
     W = _used(sketcher.W, scaling)
     Y = _standardized(digest, scaling, sketch.n * (scaling.means[scaling.used] @ W))
     Y /= sketch.n - 1
-    Q = W * scaling.scale[:, None] if analysis.scale else W
-    return Approximation.of(Q, Y, _diagonal(scaling, sketch.n), sketcher.random)
+    return W * scaling.scale[:, None] if analysis.scale else W, Y
+
+
+def with_product(digest: Digest, scaling: Scaling, Q: Matrix, Y: Matrix) -> Digest:
+    """Undo `product`: the digest as if its pass had been made with Q."""
+    sketch, scale = digest.summary, scaling.scale[:, None]
+    W, C = Q / scale, Y * (scale * (sketch.n - 1))
+    if not scaling.centered:
+        C -= np.outer(scaling.means[scaling.used], sketch.n * (scaling.means[scaling.used] @ W))
+    sketcher = replace(digest.summarizer, W=every_column(W, scaling), random=0)
+    summary = sketcher.sketch_of(sketch.n, sketch.margins, every_column(C, scaling))
+    return replace(digest, summarizer=sketcher, summary=summary)
+
+
+def every_column(matrix: Matrix, scaling: Scaling) -> Matrix:
+    """With rows of zeros for the columns that are not used."""
+    if scaling.is_whole:
+        return matrix
+    whole = np.zeros((len(scaling.names), matrix.shape[1]))
+    whole[scaling.used] = matrix
+    return whole
 
 
 def at_stake(found: Approximation, total: float, analysis: Analysis) -> int:
     """How many eigenvalues decide the model: those that it keeps and any that it might if exact."""
+    if falls_short(found.values, total, analysis):
+        return min(len(found.values), ROOMS[-1])
     if analysis.min_eigenvalue is not None:
         return max(int(np.count_nonzero(found.ceilings >= analysis.min_eigenvalue)), 1)
     return analysis.components or spectrum.how_many(found.values, total, analysis)
@@ -71,31 +115,32 @@ def falls_short(values: Vector, total: float, analysis: Analysis) -> bool:
 
 
 def total_variance(scaling: Scaling, n: float) -> float:
-    return float(_diagonal(scaling, n).sum())
+    return float(scaling.diagonal(n).sum())
 
 
-def nystrom_model(digest: Digest, scaling: Scaling, found: Approximation) -> Model:
+def nystrom_model(digest: Digest, scaling: Scaling, found: Approximation) -> Solution:
     analysis, total = digest.analysis, total_variance(scaling, digest.summary.n)
     values = found.values[: scaling.used.size]
-    k = _how_many(values, total, digest, scaling)
+    short = falls_short(values, total, analysis)
+    k = min(len(values), ROOMS[-1]) if short else _how_many(values, total, digest, scaling)
     error, notes = found.error(at_stake(found, total, analysis)), []
     if error > TOLERANCE:
         passes = digest.summarizer.passes
         notes.append(
             f"The fit did not converge in {passes} pass{'es' if passes > 1 else ''}: a kept eigenvalue "
-            f"may be about {error:.1%} too low. More --passes or --extra-components would close the gap."
+            f"may be about {error:.2%} too low. More --passes or --extra-components would close the gap."
         )
-    if falls_short(values, total, analysis):
+    if short:
         goal = f"{analysis.share:.1%}" if analysis.share else f"--min-eigenvalue {analysis.min_eigenvalue:g}"
         notes.append(
-            f"The sketch ran out before {goal}: its {k:,} components reach {values.sum() / total:.1%} of the "
+            f"The sketch ran out before {goal}: its {k:,} components reach {values[:k].sum() / total:.1%} of the "
             "variance. For more, fit with a larger --components, or with --mode regular."
         )
     figures = {"error_estimate": error, "converged": error <= TOLERANCE}
-    return _model(digest, scaling, values, found.vectors(k), figures, notes)
+    return _model(Linear, digest, scaling, values, found.vectors(k), figures, notes)
 
 
-def _random_model(digest: Digest, scaling: Scaling) -> Model:
+def _random_model(digest: Digest, scaling: Scaling) -> Solution:
     """The SVD of C, through its (l, l) Gram matrix."""
     sketch, sketcher = digest.summary, digest.summarizer
     require_components(sketcher.kind, digest.analysis)
@@ -103,14 +148,12 @@ def _random_model(digest: Digest, scaling: Scaling) -> Model:
     squares, V = spectrum.eigenpairs(C.T @ C)
     values = np.maximum(squares[: scaling.used.size], 0) / (sketcher.size * (sketch.n - 1))
     vectors = C @ V[: _how_many(values, total_variance(scaling, sketch.n), digest, scaling)].T
-    lengths = np.linalg.norm(vectors, axis=0)
-    vectors /= np.where(lengths > 0, lengths, 1)
     note = (
         f"The eigenvalues and shares of --sketch {sketcher.kind} are overestimates, often by half or more. "
         "--sketch nystrom is far more accurate."
     )
     figures = {"error_estimate": None, "converged": None, "overestimates": True}
-    return _model(digest, scaling, values, vectors, figures, [note])
+    return _model(Rough, digest, scaling, values, vectors, figures, [note])
 
 
 def require_components(kind: str, analysis: Analysis) -> None:
@@ -122,21 +165,28 @@ def require_components(kind: str, analysis: Analysis) -> None:
 
 
 def _model(
+    kind: type[Linear],
     digest: Digest,
     scaling: Scaling,
     values: Vector,
     vectors: Matrix,
     figures: dict[str, Any],
     notes: list[str],
-) -> Model:
-    """`vectors` is (p, k). Gram matrices blur those of tiny eigenvalues, and give none for a zero one."""
-    if values[vectors.shape[1] - 1] <= 1e-6 * values[0]:
-        vectors = np.linalg.qr(vectors)[0]
-    components = np.ascontiguousarray(vectors.T)
+) -> Solution:
+    """`vectors` is (p, k)."""
+    components = np.ascontiguousarray(spectrum.orthonormal(vectors.T, values[: vectors.shape[1]]))
     components *= spectrum.signs(components)[:, None]
     sketcher, total = digest.summarizer, total_variance(scaling, digest.summary.n)
     method = {"mode": "randomized", "sketch": sketcher.kind, "passes": sketcher.passes, **figures}
-    return Model(digest, scaling, values, components, total, method, (*notes, *_gap_notes(digest, scaling)))
+    projection = kind(
+        n_samples=digest.summary.n,
+        scaling=scaling,
+        eigenvalues=values,
+        components=components,
+        total_variance=total,
+    )
+    notes = [*notes, *_gap_notes(digest, scaling)]
+    return Solution.of(digest, projection.rotated(digest.analysis.rotate), method, notes)
 
 
 def _gap_notes(digest: Digest, scaling: Scaling) -> list[str]:
@@ -165,12 +215,6 @@ def _standardized(digest: Digest, scaling: Scaling, h: Vector) -> Matrix:
     if scaling.scaled:
         C /= scaling.scale[:, None]
     return C
-
-
-def _diagonal(scaling: Scaling, n: float) -> Vector:
-    """(p,) the true diagonal of the matrix that the analysis decomposes."""
-    left_in = (scaling.means[scaling.used] - scaling.mean) / scaling.scale
-    return (scaling.deviations[scaling.used] / scaling.scale) ** 2 + left_in**2 * n / (n - 1)
 
 
 def _used(matrix: Matrix, scaling: Scaling) -> Matrix:

@@ -1,7 +1,9 @@
-"""Arrow fields as float64 columns. A number is one column, and a list or vector `v` is `v[0]`, `v[1]`, ..."""
+"""Arrow fields as columns of floats. A number is one column, and a list or vector `v` is `v[0]`, `v[1]`, ..."""
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,15 +12,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pca_core.base.arrays import Rows, Vector, side_by_side
-from pca_core.base.codec import storable
+from pca_core.base.arrays import Matrix, Rows, Vector, dense, side_by_side
 from pca_core.base.errors import InputError
 from pca_core.base.names import EMPTY, MAX_COLUMNS, NUMBER, ROW_LABELS, Names, is_row_labels, require_distinct
+from pca_core.features.checks import gap_codes
 from pca_core.tables.arrow import tensors
 from pca_core.tables.arrow.tensors import to_matrix
 
 
-@storable("columns")
 @dataclass(frozen=True)
 class Columns:
     """What an Arrow schema offers. Each tuple has one entry for each field."""
@@ -32,14 +33,16 @@ class Columns:
     def of(cls, schema: pa.Schema, values: Callable[[str], Any], where: str = "the table") -> Columns:
         """`values(field)` gives some of a field's values, from which a list's length is taken."""
         require_distinct(schema.names, where)
-        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        index, types = _pandas_index(schema), schema.types
+        known = {type_: (_kind(type_), tensors.item_type(type_), str(type_)) for type_ in set(types)}
+        facts = list(map(known.__getitem__, types))
         kinds: list[str] = []
         widths: list[int | None] = []
-        for name, type_ in zip(schema.names, schema.types, strict=True):
-            kind, width = _kind(type_), None
+        for name, (kind, item, _) in zip(schema.names, facts, strict=True):
+            width = None
             if name in index or is_row_labels(name):
                 kind = ROW_LABELS
-            elif (item := tensors.item_type(type_)) is not None and _kind(item) == NUMBER:
+            elif item is not None and _kind(item) == NUMBER:
                 width = tensors.width_of(values(name))
                 if width and not 0 < width <= MAX_COLUMNS:
                     raise InputError(
@@ -48,7 +51,7 @@ class Columns:
                 kind = NUMBER if width else "empty lists"
             kinds.append(kind)
             widths.append(width)
-        return cls(tuple(schema.names), tuple(map(str, schema.types)), tuple(kinds), tuple(widths))
+        return cls(tuple(schema.names), tuple(text for *_, text in facts), tuple(kinds), tuple(widths))
 
     @cached_property
     def _cells(self) -> tuple[Vector, Vector]:
@@ -59,6 +62,8 @@ class Columns:
 
     @cached_property
     def names(self) -> Names:
+        if not any(self.widths):
+            return self.fields
         cells = zip(*(array.tolist() for array in self._cells), strict=True)
         return tuple(f"{self.fields[f]}[{i}]" if self.widths[f] else self.fields[f] for f, i in cells)
 
@@ -66,13 +71,19 @@ class Columns:
     def kinds(self) -> Names:
         return tuple(self.field_kinds[field] for field in self._cells[0].tolist())
 
-    def fields_of(self, index: Sequence[int]) -> list[str]:
+    def fields_of(self, index: Sequence[int] | Vector) -> list[int]:
         """The fields that hold the columns at these positions."""
-        return [self.fields[field] for field in self._holders(index)]
+        return np.flatnonzero(np.bincount(self._cells[0][np.asarray(index, int)])).tolist()
 
-    def matrix(self, table: pa.Table | pa.RecordBatch, index: Sequence[int]) -> Rows:
+    def dtype(self, index: Sequence[int] | Vector) -> type:
+        """That of the matrix of these columns."""
+        return np.float32 if (self._bytes[self._cells[0][index]] == 4).all() else np.float64
+
+    def matrix(
+        self, table: pa.Table | pa.RecordBatch, index: Sequence[int] | Vector, na_values: Names = ()
+    ) -> Rows:
         """(b, len(index)) the columns at these positions, with NaN for null. Sparse vectors stay sparse."""
-        fields = self._holders(wanted := np.asarray(index))
+        fields = self.fields_of(wanted := np.asarray(index))
         if odd := [f for f in fields if self.field_kinds[f] not in (NUMBER, EMPTY, ROW_LABELS)]:
             raise InputError(f"column {self.fields[odd[0]]!r} is {self.field_kinds[odd[0]]}, not numbers")
         singles = [field for field in fields if not self.widths[field]]
@@ -85,10 +96,35 @@ class Columns:
                 starts[field], start = start, start + width
         X, (field_of, place) = side_by_side(parts), self._cells
         order = starts[field_of[wanted]] + place[wanted]
-        return X if np.array_equal(order, np.arange(start)) else X[:, order]
+        return self._blanked(X if np.array_equal(order, np.arange(start)) else X[:, order], wanted, na_values)
 
-    def _holders(self, index: Sequence[int] | Vector) -> list[int]:
-        return np.unique(self._cells[0][np.asarray(index, int)]).tolist()
+    def singles(self, table: pa.Table, index: Vector, na_values: Names) -> Matrix:
+        """`matrix`, for a table that has just these columns, none of them a list."""
+        return self._blanked(to_matrix(table), index, na_values, widened=True)
+
+    def _blanked(self, X: Rows, index: Vector, na_values: Names, widened: bool = False) -> Rows:
+        """A gap code is matched in its column's own type, which the recipe cannot do once it is widened."""
+        for size in (2, 4) if na_values and (widened or X.dtype == np.float64) else ():
+            if (narrow := self._bytes[self._cells[0][index]] == size).any():
+                coded = np.isin(dense(X), gap_codes(na_values, np.dtype(f"f{size}"))) & narrow
+                X = np.where(coded, np.nan, dense(X)) if coded.any() else X
+        return X
+
+    @cached_property
+    def _bytes(self) -> Vector:
+        """Of each field's numbers, if they are floats."""
+        sizes = {
+            x: 2 if "halffloat" in x else 4 if re.search(r"(^|[ =])float\b", x) else 8
+            for x in set(self.types)
+        }
+        return np.array([sizes[type_] for type_ in self.types])
+
+
+def _pandas_index(schema: pa.Schema) -> list[Any]:
+    """Only this list is parsed: all that pandas notes of a wide frame takes long."""
+    text = (schema.metadata or {}).get(b"pandas", b"").decode()
+    found = re.search(r'"index_columns":\s*', text)
+    return json.JSONDecoder().raw_decode(text, found.end())[0] if found else []
 
 
 def _kind(type_: pa.DataType) -> str:

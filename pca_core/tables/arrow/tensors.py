@@ -1,4 +1,4 @@
-"""Arrow values as float64 matrices: plain numbers, lists of them, and Spark ML's vectors."""
+"""Arrow values as matrices of floats: plain numbers, lists of them, and Spark ML's vectors."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ SPARK_FIELDS = ["type", "size", "indices", "values"]  # a dense vector has type 
 
 
 def to_matrix(table: pa.Table | pa.RecordBatch) -> Matrix:
-    """Numeric fields as one float64 matrix, in one library call."""
+    """Numeric fields as one matrix, in one library call. It is float32 if they all are, or else float64."""
     if not table.num_rows:
         return np.empty((0, table.num_columns))
     batch = table.combine_chunks().to_batches()[0] if isinstance(table, pa.Table) else table
-    if set(batch.schema.types) != {pa.float64()}:
+    if set(batch.schema.types) not in ({pa.float64()}, {pa.float32()}):
         try:
             batch = pa.RecordBatch.from_arrays(list(map(_floats, batch.columns)), names=batch.schema.names)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
@@ -54,7 +54,7 @@ def _list_rows(lists: Any, name: str, width: int) -> Matrix:
     present = _present(lengths, name, width)
     if present.all():
         return values.reshape(-1, width)
-    X = np.full((len(lists), width), np.nan)
+    X = np.full((len(lists), width), np.nan, values.dtype)
     X[present] = values.reshape(-1, width)
     return X
 
@@ -108,7 +108,20 @@ def _unnested(lists: Any) -> tuple[Vector, Vector]:
     """Each list's length, or NaN if it is null, and all their items end to end."""
     import pyarrow.compute as pc
 
-    return _numbers(pc.list_value_length(lists)), _numbers(pc.list_flatten(lists))
+    items = pc.list_flatten(lists)
+    if (
+        isinstance(items, pa.Array)
+        and items.type in (pa.float32(), pa.float64())
+        and len(items)
+        and not items.null_count
+    ):
+        dtype = np.dtype(f"f{items.type.byte_width}")
+        values = np.frombuffer(
+            items.buffers()[1], dtype, len(items), items.offset * dtype.itemsize
+        )  # no copy
+    else:
+        values = _numbers(items)
+    return _numbers(pc.list_value_length(lists)), values
 
 
 def _numbers(array: Any) -> Vector:

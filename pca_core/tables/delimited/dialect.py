@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pca_core.base.codec import storable
 from pca_core.tables.text import cells
 from pca_core.tables.text.lines import MAX_LINE_BYTES, count_lines, last_line_end
 
@@ -29,12 +28,12 @@ class Record(NamedTuple):
     cells: list[str]  # without the spaces around them
 
 
-@storable("dialect")
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str = ","
     padded: bool = False  # a space follows every delimiter, and is no part of the cell
     quotes: str = "double"  # a quote in a quoted cell is "" as usual, or \" as Spark writes it; or "none"
+    told: bool = False  # by --quotes
 
     @classmethod
     def sniff(cls, lines: Sequence[bytes], delimiter: str | None, quotes: str | None) -> Dialect:
@@ -45,9 +44,9 @@ class Dialect:
         text, last = b"".join(lines), lines[-1].rstrip()
 
         def with_(delimiter: str, padded: bool) -> Dialect:
-            escaped = re.search(rb'[^\\]\\"[^"\r\n%s]' % re.escape(delimiter.encode()), text)
+            escaped = cls(delimiter).may_be_backslashed(text)
             usual = "none" if delimiter == HIVE else "backslash" if escaped else "double"
-            return cls(delimiter, padded and delimiter != ALIGNED, quotes or usual)
+            return cls(delimiter, padded and delimiter != ALIGNED, quotes or usual, bool(quotes))
 
         if delimiter is None:
             scores = {d: with_(d, True)._score(lines) for d in DELIMITERS if d.encode() in text}
@@ -74,7 +73,11 @@ class Dialect:
         Blank lines, bare delimiters and rules are no rows. Bytes that are not UTF-8 pass through.
         """
         csv.field_size_limit(MAX_LINE_BYTES)
-        texts = (self.tidy(line).decode(errors="surrogateescape").replace("\0", "\ufffd") for line in lines)
+        if self.quotes == "backslash":  # a quoted cell may run over several lines
+            lines = self._unescaped(b"".join(lines)).splitlines(keepends=True)
+        texts = (
+            self._aligned(line).decode(errors="surrogateescape").replace("\0", "\ufffd") for line in lines
+        )
         quoting: Any = csv.QUOTE_NONE if self.quotes == "none" else csv.QUOTE_MINIMAL
         reader = csv.reader(texts, delimiter=self.delimiter, skipinitialspace=self.padded, quoting=quoting)
         line = first
@@ -86,7 +89,11 @@ class Dialect:
 
     def tidy(self, data: bytes) -> bytes:
         """Aligned columns with one space between them, and quotes doubled. Other text is left as it is."""
-        data = self._doubled(data)
+        if self.quotes == "backslash" and b"\\" in data:
+            data = self._unescaped(data)
+        return self._aligned(data)
+
+    def _aligned(self, data: bytes) -> bytes:
         if self.delimiter != ALIGNED:
             return data
         split = re.compile(rb'(?:"[^"]*")+|\S+').findall if b'"' in data else bytes.split
@@ -122,6 +129,20 @@ class Dialect:
 
     def has_quotes(self, data: bytes) -> bool:
         return self.quotes != "none" and b'"' in data
+
+    def may_be_backslashed(self, data: bytes) -> bool:
+        return b'\\"' in data and bool(
+            re.search(rb'[^\\]\\"[^"\r\n%s]' % re.escape(self.delimiter.encode()), data)
+        )
+
+    def _unescaped(self, data: bytes) -> bytes:
+        """Spark escapes quotes and backslashes, but only within quoted cells."""
+
+        def plain(cell: re.Match[bytes]) -> bytes:
+            return _BACKSLASHED.sub(lambda found: b'""' if found[0] == b'\\"' else b"\\", cell[0])
+
+        opens = re.escape(self.delimiter.encode()) + b" " * self.padded
+        return re.sub(rb'(?s)"(?<![^%s\r\n]")(?:[^"\\]|\\.|"")*"?' % opens, plain, data)
 
     def _doubled(self, data: bytes) -> bytes:
         """The same number of bytes, with each escaped quote as two quotes."""

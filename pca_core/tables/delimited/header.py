@@ -9,9 +9,8 @@ from pca_core.base.errors import InputError
 from pca_core.base.names import NUMBER
 from pca_core.tables.delimited.dialect import Record, table_width
 from pca_core.tables.delimited.numeric_header import why_labels
+from pca_core.tables.layout import ASK_HEADER
 from pca_core.tables.text import cells
-
-ASK = "pass --header if it holds the column names, or --no-header if it is data"
 
 
 class Top:
@@ -134,9 +133,9 @@ class Top:
         for j in self.numeric:
             dressed = row[j] not in self.missing | cells.BOOLEANS and not cells.is_plain(row[j])
             if self._is_word(row[j]) or (dressed and rest and cells.is_plain(rest[0][j])):
-                return f"line {first.line + 1}, column 'x{j + 1}': {row[j]!r} is not a plain number; {ASK}"
+                return f"line {first.line + 1}, column 'x{j + 1}': {row[j]!r} is not a plain number; {ASK_HEADER}"
         why = why_labels([[r[j] for r in (row, *rest)] for j in self.numeric])
         if not row[0] and all(row[1:]) and len({r[0] for r in rest} - {""}) == len(rest) > 1:
             counts_or_names = 0 not in self.numeric or all(r[0].isdigit() for r in rest)
             why = why or ("their corner is empty, above row labels" if counts_or_names else None)
-        return why and f"line {first.line + 1}: these numbers may be labels ({why}); {ASK}"
+        return why and f"line {first.line + 1}: these numbers may be labels ({why}); {ASK_HEADER}"

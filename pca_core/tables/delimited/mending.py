@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pca_core.base.names import Names
+from pca_core.base.names import Names, unguarded
 from pca_core.tables.delimited import totals
 from pca_core.tables.delimited.dialect import Dialect, Record
 from pca_core.tables.text import cells
@@ -26,6 +26,7 @@ class Mended(NamedTuple):
     data: bytes  # the good rows, as Arrow can parse them
     lines: list[int]  # where each of them was in the chunk
     flaws: list[Flaw]  # one for each row left out
+    covered: set[int]  # the lines that continue a quoted cell
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,21 @@ class Mender:
         delimiter = re.escape(self.dialect.delimiter.encode())
         return bool(re.search(rb'[\r\n][ "%s]+[\r\n]' % delimiter, b"\n%s\n" % data))
 
+    def bare_rows(self, chunk: Chunk, mended: Mended) -> tuple[int, int]:
+        """How many lines of bare delimiters stand above the last row, and how many below it."""
+        mark, covered, bare = self.dialect.delimiter.encode(), mended.covered, []
+        for number, line in enumerate(chunk.data.splitlines()):
+            if number not in covered and mark != b" " and mark in line and not line.strip(mark + b' "'):
+                bare.append(number)
+        above = sum(number < mended.lines[-1] for number in bare) if mended.lines else 0
+        return above, len(bare) - above
+
     def mend(self, chunk: Chunk) -> Mended:
         records = list(self.dialect.records(chunk.data.splitlines(keepends=True)))
-        labelled = self._totals(chunk)
+        labelled, covered = (
+            self._totals(chunk),
+            {i for record in records for i in range(record.line + 1, record.end)},
+        )
         if self.on_totals == "skip":
             records = [record for record in records if tuple(record.cells) not in labelled]
         text, lines, flaws = io.StringIO(), [], []
@@ -72,7 +85,7 @@ class Mender:
                 lines.append(record.line)
             elif not self._is_header_again(record):
                 flaws.append(flaw)
-        return Mended(text.getvalue().encode(errors="surrogateescape"), lines, flaws)
+        return Mended(text.getvalue().encode(errors="surrogateescape"), lines, flaws, covered)
 
     def _flaw(self, record: Record) -> Flaw | None:
         row, count = record.cells, len(self.names)
@@ -110,7 +123,8 @@ class Mender:
     def _is_header_again(self, record: Record) -> bool:
         """Files that were joined with `cat` repeat their header."""
         return self.has_header and all(
-            j < len(record.cells) and record.cells[j].lstrip("\ufeff") == self.names[j] for j in self.numbers
+            j < len(record.cells) and unguarded(record.cells[j].lstrip("\ufeff")) == self.names[j]
+            for j in self.numbers
         )
 
 

@@ -3,14 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from hashlib import sha1
 
 from pca_core.base.errors import InputError
-from pca_core.base.names import EMPTY, NUMBER, ROW_LABELS, Names, is_row_labels, numbered, require_distinct
-from pca_core.tables.delimited.dialect import Dialect
-from pca_core.tables.delimited.header import ASK, Top
+from pca_core.base.names import (
+    EMPTY,
+    MAX_COLUMNS,
+    NUMBER,
+    ROW_LABELS,
+    Names,
+    is_row_labels,
+    numbered,
+    require_distinct,
+    unguarded,
+)
+from pca_core.tables.delimited import ordinary
+from pca_core.tables.delimited.dialect import DELIMITERS, Dialect
+from pca_core.tables.delimited.header import Top
 from pca_core.tables.delimited.layout import TextLayout
-from pca_core.tables.layout import Layout
+from pca_core.tables.layout import Survey
 from pca_core.tables.text import cells
 from pca_core.tables.text.head import Head
 
@@ -26,27 +38,42 @@ _NOT_TABLES = {
 }
 
 
-def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> TextLayout | None:
-    """The layout of a text file, or None if it has no rows."""
-    reading, where, missing = head.reading, str(head.file), cells.MISSING | set(na_values)
-    for layout in known:
-        if isinstance(layout, TextLayout) and _is_like(head, layout, missing):
-            return layout
+def survey(head: Head, na_values: Names) -> Survey:
+    missing = cells.MISSING.union(na_values)
+    _refuse_others(head)
+    found = Survey(layout) if (layout := ordinary.layout_of(head, missing)) else _sniff(head, missing)
+    if isinstance(found.layout, TextLayout) and not found.layout.has_header and head.reading.header is None:
+        return Survey(found.layout, opening=_opening(head, found.layout))
+    return found
+
+
+def _refuse_others(head: Head) -> None:
+    where = str(head.file)
+    if len(head.text) > MAX_COLUMNS:
+        line = head.text[: head.text.find(b"\n")]
+        if (
+            b"\r" not in line[:-1]
+            and (width := max(line.count(d.encode()) for d in DELIMITERS) + 1) > MAX_COLUMNS
+        ):
+            raise InputError(f"{where}: {width:,} columns are more than the limit of {MAX_COLUMNS:,}")
     for magic, what in _NOT_TABLES.items():
         if re.match(magic, head.text):
             raise InputError(f"{where} is {what}")
 
+
+def _sniff(head: Head, missing: frozenset[str]) -> Survey:
+    reading, where = head.reading, str(head.file)
     lines = head.text.removeprefix(BOM).splitlines(keepends=True)
     start, delimiter, comment_line = _preamble(lines, reading.skip_rows)
     if start >= len(lines):
-        return None
+        return Survey()
     dialect = Dialect.sniff(lines[start:], reading.delimiter or delimiter, reading.quotes)
     records = list(dialect.records(lines[start:], start))
     if not head.whole and len(records) > 2:
         records.pop()  # it may stop inside a quoted cell
     if not records:
         if head.whole:
-            return None
+            return Survey()
         raise InputError(f"{where} begins with {len(lines):,} lines that hold nothing; pass --skip-rows")
 
     top, comment = Top(records, missing, where), None
@@ -57,22 +84,19 @@ def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> TextLayout |
     if header:
         start = header.end
     if head.whole and records[-1].line < start:
-        return None
+        return Survey(title=tuple(filter(None, header.cells)) if header else ())
 
     multiline = any(record.end > record.line + 1 for record in records if record.line >= start)
     ending = [] if multiline else dialect.records(head.tail.splitlines(keepends=True), len(lines))
     rows = [top.row(r) for r in (*records, *ending) if r.line >= start and top.fits(r)]
     columns = [[row[j] for row in rows] for j in range(top.width)]
-    kinds = [cells.kind_of(column, missing) for column in columns]
-    if not head.whole:  # a column of dashes may have its numbers further on
-        dashes = [set(column) <= cells.PLACEHOLDERS | missing for column in columns]
-        kinds = [EMPTY if only else kind for only, kind in zip(dashes, kinds, strict=True)]
-    names = _names(top.row(header), kinds, where) if header else numbered(top.width)
+    kinds = [cells.kind_of(column, missing, head.whole) for column in columns]
+    names = _names(top.row(header), kinds, where) if header else _given_names(reading.names, kinds, where)
     for j, name in enumerate(names):
         if header and (is_row_labels(name) or not any(header.cells[: j + 1])):
             kinds[j] = ROW_LABELS
     numbers = [cell for column, kind in zip(columns, kinds, strict=True) if kind == NUMBER for cell in column]
-    return TextLayout(
+    layout = TextLayout(
         coding=head.coding,
         dialect=dialect,
         preamble=(BOM * head.text.startswith(BOM) + b"".join(lines[:start])).decode("latin-1"),
@@ -83,22 +107,24 @@ def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> TextLayout |
         decimal=reading.decimal or _decimal(numbers, dialect.delimiter, where),
         multiline=multiline,
         on_totals=reading.totals,
+        named=bool(reading.names),
     )
+    return Survey(layout)
 
 
-def refuse_shared_first_row(heads: Sequence[Head], layouts: Sequence[TextLayout]) -> None:
-    """Files without a header that all begin with one row, and then differ, do have a header."""
-    tops = [
-        [
-            record.cells
-            for record in layout.dialect.records(head.text[len(layout.preamble) :].splitlines()[:50])
-        ]
-        for head, layout in zip(heads, layouts, strict=True)
-    ]
-    first = tops[0][0]
-    shared = len(set(first)) == len(first) > 1 and all(top[0] == first not in top[1:] for top in tops)
-    if shared and any(top != tops[0] for top in tops):
-        raise InputError(f"{heads[0].file} and {heads[1].file} begin with the same row of numbers; {ASK}")
+def _opening(head: Head, layout: TextLayout) -> tuple[str, str]:
+    """The first hash is empty if that row could not be names, because a cell or the row repeats."""
+    first, *rest = head.text[len(layout.preamble) :].lstrip(b"\r\n").splitlines()[:50]
+    row = layout.dialect.tidy(first).split(layout.dialect.delimiter.encode())
+    could_be = len(set(row)) == len(row) > 1 and first not in rest
+    return sha1(first).hexdigest()[:16] * could_be, sha1(b"\n".join(rest)).hexdigest()[:16]
+
+
+def _given_names(given: Names, kinds: list[str], where: str) -> Names:
+    if given and not (len(given) <= len(kinds) and set(kinds[len(given) :]) <= {EMPTY}):
+        raise InputError(f"--names gives {len(given):,} names, and {where} has {len(kinds):,} columns")
+    require_distinct(given, "--names")
+    return given or numbered(len(kinds))
 
 
 def _preamble(lines: Sequence[bytes], skip_rows: int | None) -> tuple[int, str | None, int | None]:
@@ -123,7 +149,7 @@ def _names(row: list[str], kinds: list[str], where: str) -> Names:
     while not row[-1] and kinds[len(row) - 1] == EMPTY:
         row = row[:-1]
     places = numbered(len(row))
-    names = tuple(" ".join(name.splitlines()) or places[j] * (j > 0) for j, name in enumerate(row))
+    names = tuple(unguarded(" ".join(name.splitlines())) or places[j] * (j > 0) for j, name in enumerate(row))
     if bad := next((name for name in names if re.search("[\udc80-\udcff]", name)), None):
         raise InputError(
             f"{where}: the column name {bad.encode(errors='surrogateescape')!r} is not UTF-8; "
@@ -145,27 +171,3 @@ def _decimal(numbers: list[str], delimiter: str, where: str) -> str:
             )
         return "," if marked[","] else "."
     return "," if delimiter != "," and proof[","] > proof["."] else "."
-
-
-def _is_like(head: Head, layout: TextLayout, missing: Collection[str]) -> bool:
-    """Whether a file begins as others did, so that thousands of part files are quick to plan.
-
-    The job checks each cell of a numeric column, so one row will do for those. The others get a full look.
-    """
-    preamble = layout.preamble.encode("latin-1")
-    if head.coding != layout.coding or not head.text.startswith(preamble):
-        return False
-    records = layout.dialect.records(head.text[len(preamble) :].splitlines(keepends=True))
-    first = next(records, None)
-    if first is None or len(first.cells) != layout.width:
-        return False
-    number = cells.NUMBERS[layout.decimal].fullmatch
-    pairs = zip(first.cells, layout.cell_kinds, strict=False)
-    if not all(cell in missing or number(cell) for cell, kind in pairs if kind == NUMBER):
-        return False
-    others = {j: kind for j, kind in enumerate(layout.cell_kinds) if kind not in (NUMBER, ROW_LABELS)}
-    if not others:
-        return True
-    ending = layout.dialect.records(head.tail.splitlines(keepends=True))
-    rows = [record.cells for record in (first, *records, *ending) if len(record.cells) == layout.width]
-    return all(cells.kind_of([row[j] for row in rows], missing) == kind for j, kind in others.items())

@@ -1,10 +1,10 @@
-"""LIBSVM files. Index i is the column `x{i}`, so no file needs to say whether it counts from 0 or from 1."""
+"""LIBSVM files. Index i is the column `x{i}`, unless a model that counts otherwise says so."""
 
 from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -14,14 +14,14 @@ import pyarrow as pa
 
 from pca_core.base import parallel
 from pca_core.base.arrays import Matrix, Rows, Vector, dense, from_csr, side_by_side
-from pca_core.base.codec import storable
 from pca_core.base.errors import InputError
 from pca_core.base.names import NUMBER, Names, fold
+from pca_core.features.recipe import Recipe
 from pca_core.tables import frames
-from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Pieces, Request, Split
+from pca_core.tables.files import File
+from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Pieces, Request, Split, Survey
 from pca_core.tables.libsvm import grammar as libsvm_text
 from pca_core.tables.libsvm.grammar import TAGS, Malformed, Records
-from pca_core.tables.listing import File
 from pca_core.tables.text import cells
 from pca_core.tables.text.head import Head
 from pca_core.tables.text.lines import Chunk, Coding, count_lines, last_line_end, whole_lines
@@ -34,13 +34,16 @@ _SUFFIX = re.compile(r"\.(libsvm|svm|svmlight)(\.\w+)?$", re.I)
 _FEATURE = re.compile(r"x(0|[1-9][0-9]{0,8})", re.I)
 
 
-@storable("libsvm layout")
 @dataclass(frozen=True)
-class LibsvmLayout:
+class LibsvmLayout(Layout):
     coding: Coding
     first: int  # 0 if that index occurs, or else 1
     last: int  # the largest index
     has_qid: bool
+    told: bool = False  # `first` is --index-base
+    shift: int = 0  # index i is the column x{i + shift}
+
+    is_open = True
 
     @property
     def tags(self) -> Names:
@@ -48,18 +51,33 @@ class LibsvmLayout:
 
     @cached_property
     def names(self) -> Names:
-        return (*self.tags, *(f"x{i}" for i in range(self.first, self.last + 1)))
+        return (*self.tags, *[f"x{i}" for i in range(self.first + self.shift, self.last + self.shift + 1)])
 
     @property
     def kinds(self) -> Names:
         return ("class label", "query id")[: len(self.tags)] + (NUMBER,) * (self.last + 1 - self.first)
 
     @property
-    def keepable(self) -> Names:
-        return self.names
+    def is_serial(self) -> bool:
+        return self.coding.compression is not None
+
+    def among(self, layouts: Collection[Layout]) -> LibsvmLayout:
+        """LIBSVM files have the same columns, so that a thousand parts share one layout."""
+        ours = [layout for layout in layouts if isinstance(layout, LibsvmLayout)]
+        return replace(self, first=min(x.first for x in ours), last=max(x.last for x in ours))
+
+    def matched(self, recipe: Recipe, file: File) -> LibsvmLayout:
+        if self.first != recipe.first_place and not self.told:
+            seen = "has the index 0" if self.first == 0 else "never has the index 0"
+            ways = "--index-base 0" + " if it counts from 0 too, or --index-base 1 if from 1" * self.first
+            ways += " if its first index is the model's first column" * (not self.first)
+            raise InputError(f"{file} {seen}, and the model counts from {recipe.first_place}; pass {ways}")
+        return replace(self, shift=recipe.first_place - self.first)
 
     def absent(self, names: Names) -> list[str]:
         """An index that a file never mentions is a column of zeros, so a narrower file lacks nothing."""
+        if names == self.names[len(self.tags) :]:
+            return []
         return [name for name in names if _index(name) is None and fold(name) not in self.tags]
 
     def type_of(self, name: str) -> str:
@@ -68,8 +86,8 @@ class LibsvmLayout:
     def cuts(self, file: File, size: int) -> list[int]:
         return self.coding.cuts(file, size)
 
-    def reader_bytes(self, file: File) -> int:
-        return 0
+    def count_rows(self, file: File, most: int) -> int:
+        return self.coding.count_lines(file, most + 1) - 1
 
     def place(self, fault: Fault) -> str:
         return self.coding.place(fault)
@@ -90,12 +108,12 @@ def recognises(head: Head) -> bool:
     return 2 * sum(map(bool, map(_LINE.fullmatch, lines))) > len(lines)
 
 
-def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> LibsvmLayout | None:
+def survey(head: Head, na_values: Names) -> Survey:
     """Reads the whole file: the largest index may be on its last line."""
     if stray := _stray_options(head):
         raise InputError(f"{head.file} is LIBSVM text, to which {stray[0]} does not apply")
 
-    def survey(chunk: Chunk) -> tuple[bool, int, bool, bool]:
+    def extent(chunk: Chunk) -> tuple[bool, int, bool, bool]:
         text = libsvm_text.tidy(chunk.data)
         try:
             return *libsvm_text.extent(text), b"qid:" in text, not text.isspace()
@@ -104,17 +122,13 @@ def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> LibsvmLayout
             raise InputError(f"{head.file}, {place}: {flaw.problem}") from None
 
     chunks = head.coding.chunks(Split(head.file, 0, 0, head.file.size), 4 * SLICE_BYTES)
-    found = [(False, 0, False, False), *parallel.ordered_map(survey, chunks, parallel.cores())]
+    found = [(False, 0, False, False), *parallel.ordered_map(extent, chunks, parallel.cores())]
     has_zero, last, has_qid, has_rows = map(max, zip(*found, strict=True))
-    return LibsvmLayout(head.coding, 0 if has_zero else 1, last, has_qid) if has_rows else None
-
-
-def widened(layouts: list[Layout | None]) -> list[Layout | None]:
-    """Give LIBSVM files the same columns, so that a thousand parts share one layout."""
-    ours = {layout for layout in layouts if isinstance(layout, LibsvmLayout)}
-    first, last = min((x.first for x in ours), default=1), max((x.last for x in ours), default=0)
-    wide: dict[Any, Layout] = {layout: replace(layout, first=first, last=last) for layout in ours}
-    return [wide[layout] if isinstance(layout, LibsvmLayout) else layout for layout in layouts]
+    base = head.reading.index_base
+    if has_zero and base:
+        raise InputError(f"{head.file} has the index 0, so it does not count from 1; pass --index-base 0")
+    first = int(not has_zero) if base is None else base
+    return Survey(LibsvmLayout(head.coding, first, last, has_qid, base is not None) if has_rows else None)
 
 
 class Reader:
@@ -125,7 +139,7 @@ class Reader:
         self.missing = cells.MISSING.union(text.strip() for text in request.na_values)
         self.width = layout.last + 1 - layout.first
         self.numbers = self._positions(request.numbers)
-        self.numeric_tags = [tag for tag in TAGS if self._positions((tag,))[0] in self.numbers]
+        self.numeric_tags = [tag for i, tag in enumerate(TAGS, self.width + 1) if i in self.numbers]
 
     def batch(self, file: File, chunk: Chunk) -> Batch:
         skipped: list[Fault] = []
@@ -174,7 +188,7 @@ class Reader:
 
     def _positions(self, names: Names) -> Vector:
         """Where the named columns are among the features, the column of zeros, and the tags."""
-        first, last = self.layout.first, self.layout.last
+        first, last = self.layout.first + self.layout.shift, self.layout.last + self.layout.shift
         if names == self.layout.names[len(self.layout.tags) :]:
             return np.arange(self.width)
 
@@ -211,4 +225,8 @@ def _index(name: str) -> int | None:
 
 def _stray_options(head: Head) -> list[str]:
     """The options that were given, and that only delimited text has."""
-    return [flag for flag in head.reading.given() if flag not in ("--format", "--encoding", "--max-bad-rows")]
+    return [
+        flag
+        for flag in head.reading.given()
+        if flag not in ("--format", "--encoding", "--max-bad-rows", "--index-base")
+    ]

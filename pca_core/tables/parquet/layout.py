@@ -1,38 +1,40 @@
-"""Parquet. A split owns the row groups that begin in it, and reads them a batch at a time."""
+"""Parquet in. A split owns the row groups that begin in it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from pca_core.base.arrays import Matrix, Rows
-from pca_core.base.codec import storable
+from pca_core.base.arrays import Matrix
+from pca_core.base.budget import MAX_BLOCK_BYTES, WIDE_COLUMNS
 from pca_core.base.errors import CellError, InputError
 from pca_core.base.names import EMPTY, NUMBER, Names, find, positions
-from pca_core.summaries.tally import MAX_BLOCK_BYTES
 from pca_core.tables.arrow.columns import Columns
-from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Pieces, Request, Split, open_planned
-from pca_core.tables.listing import File
+from pca_core.tables.files import File
+from pca_core.tables.layout import RECORD, BadInput, Batch, Fault, Layout, Pieces, Request, Split, Survey
+from pca_core.tables.parquet import footer, slabs
+from pca_core.tables.parquet.footer import Group
+from pca_core.tables.parquet.writer import SPARK
 from pca_core.tables.text.head import Head
 
 COLUMN_READER_BYTES = 3 << 20  # a page, packed and unpacked, and a dictionary
 EFFICIENT_ROWS = 8192  # in smaller batches, the calls for each column outweigh its decoding
-WIDE_COLUMNS = 1000  # past here, a reader for each column at once costs more than the values do
-SLAB_COLUMNS = 128
-MAX_GROUP_BYTES = 256 << 20  # a wide row group up to this size is decoded whole
 
 
-@storable("parquet layout")
 @dataclass(frozen=True)
-class ParquetLayout:
+class ParquetLayout(Layout):
     columns: Columns
+    leaves: tuple[int, ...]  # for each field, how many of the file's own columns hold it
+    instants: Names = ()  # INT96 fields, which Spark and Hive mean as UTC
+    footnotes: tuple[tuple[str, str], ...] = ()
+
+    output_suffix = ".parquet"
 
     @property
     def names(self) -> Names:
@@ -46,152 +48,177 @@ class ParquetLayout:
     def keepable(self) -> Names:
         return self.columns.fields
 
+    @property
+    def annotations(self) -> dict[str, str]:
+        return dict(self.footnotes)
+
     def absent(self, names: Names) -> list[str]:
-        found = zip(names, find(names, self.names), strict=True)
-        return [name for name, i in found if i is None and name not in self.columns.fields]
+        unfound = [name for name, i in zip(names, find(names, self.names), strict=True) if i is None]
+        return [name for name, i in zip(unfound, find(unfound, self.keepable), strict=True) if i is None]
 
     def type_of(self, name: str) -> str:
-        return self.columns.types[positions([name], self.columns.fields, "the file")[0]]
+        (i,) = positions([name], self.keepable, "the file")
+        return "timestamp[us, tz=UTC]" if self.keepable[i] in self.instants else self.columns.types[i]
+
+    def is_float32(self, names: Names) -> bool:
+        return self.columns.dtype(positions(names, self.names, "the file")) == np.float32
 
     def cuts(self, file: File, size: int) -> list[int]:
         cuts = [0]
-        for group in _groups(file) if file.size > size else ():
+        for group in footer.groups(file):
             if group.offset - cuts[-1] >= size:
                 cuts.append(group.offset)
         return cuts[1:]
 
+    def count_rows(self, file: File, most: int) -> int:
+        return sum(group.rows for group in footer.groups(file))
+
     def reader_bytes(self, file: File) -> int:
-        metadata = _metadata(file)
-        largest = max(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
-        return min(2 * largest, metadata.num_columns * COLUMN_READER_BYTES)
+        metadata, largest = footer.metadata(file), max(footer.groups(file), key=lambda group: group.rows)
+        if self._suits_slabs(len(self.names), largest.rows):
+            return 8 * largest.rows * len(self.names)
+        return min(
+            2 * metadata.row_group(largest.number).total_byte_size, metadata.num_columns * COLUMN_READER_BYTES
+        )
 
     def place(self, fault: Fault) -> str:
         return f"row {(fault.offset or 0) + 1}"
 
     def pieces(self, split: Split, request: Request) -> Pieces:
-        file = split.file
-        index = positions(request.numbers, self.names, str(file))
-        kept = [self.columns.fields[i] for i in positions(request.keep, self.columns.fields, str(file))]
-        fields = list(dict.fromkeys(self.columns.fields_of(index) + kept))
-        row_bytes = file.size / _metadata(file).num_rows
+        file, every = split.file, footer.groups(split.file)
+        groups = [group for group in every if split.start <= group.offset < split.stop]
+        if not groups:
+            return
+        reader = _Reader(self, file, request, sum(group.rows for group in every))
+        plain = set(self.columns.kinds) <= {NUMBER, EMPTY} or all(
+            self.kinds[i] in (NUMBER, EMPTY) for i in reader.index
+        )
+        if plain and self._suits_slabs(len(reader.index), max(group.rows for group in groups)):
+            for group in groups:
+                yield from reader.by_slabs(group)
+        else:
+            yield from reader.by_batches(groups)
 
-        def parse(first: int, rows: pa.RecordBatch, X: Rows = None) -> Batch:
-            def fault(row: int, column: str, problem: str) -> Fault:
-                return Fault(file, problem, first + row, column=column)
+    def leaves_of(self, fields: Sequence[int]) -> list[int]:
+        return [self._first_leaves[f] + i for f in fields for i in range(self.leaves[f])]
 
-            try:
-                X = self.columns.matrix(rows, index) if X is None else X
-            except CellError as error:
-                raise BadInput(fault(error.row, error.column, error.problem)) from None
-            except InputError as error:
-                raise BadInput(Fault(file, str(error))) from None
-            table = pa.table(rows.select(kept).columns, list(request.keep)) if kept else None
-            return Batch(X, table, f"{file.uri}@{first}", int(X.shape[0] * row_bytes), fault)
+    @cached_property
+    def _first_leaves(self) -> list[int]:
+        return list(accumulate(self.leaves, initial=0))
 
-        groups = [group for group in _groups(file) if split.start <= group.offset < split.stop]
-        first = groups[0].first_row if groups else 0
-        size = request.rows * (_sparseness(file, len(index)) if request.sparse else 1)
-        slabs = self._suits_slabs(file, index)
-        with _open(file, _metadata(file), whole_chunks=slabs) as reader:
-            if slabs:
-                for group in groups:
-                    table = reader.read_row_group(group.number, kept, use_threads=False)
-                    blocks = self._by_slabs(reader, group.number, index, size)
-                    for i in list(blocks):
-                        yield partial(parse, group.first_row + i, table.slice(i, size), blocks.pop(i))
-                return
-            size = max(size, min(4 * size, EFFICIENT_ROWS, MAX_BLOCK_BYTES // (8 * len(index))))
-            for rows in reader.iter_batches(size, [g.number for g in groups], fields, request.spare_cores):
-                yield partial(parse, first, rows)
+    def _suits_slabs(self, columns: int, rows: int) -> bool:
+        return columns > WIDE_COLUMNS and 8 * rows < COLUMN_READER_BYTES and not any(self.columns.widths)
+
+
+class _Reader:
+    """One request on one file."""
+
+    def __init__(self, layout: ParquetLayout, file: File, request: Request, rows: int) -> None:
+        self.layout, self.file, self.request, self.rows = layout, file, request, rows
+        self.index = np.array(positions(request.numbers, layout.names, str(file)))
+        self.kept = positions(request.keep, layout.keepable, str(file))
+
+    def by_batches(self, groups: Sequence[Group]) -> Pieces:
+        layout, request, first = self.layout, self.request, groups[0].first_row
+        size = request.rows * (self._sparseness() if request.sparse else 1)
+        if len(fields := sorted({*layout.columns.fields_of(self.index), *self.kept})) > 16:
+            size = max(size, min(4 * size, EFFICIENT_ROWS, MAX_BLOCK_BYTES // (8 * len(self.index))))
+        with footer.opened(self.file) as reader:
+            numbers = [group.number for group in groups]
+            for rows in reader.iter_batches(size, numbers, layout.leaves_of(fields), request.threads > 1):
+                yield partial(
+                    self._batch,
+                    first,
+                    rows,
+                    partial(layout.columns.matrix, rows, self.index, request.na_values),
+                )
                 first += len(rows)
 
-    def _suits_slabs(self, file: File, index: list[int]) -> bool:
-        plain = not any(self.columns.widths) and {self.columns.kinds[i] for i in index} <= {NUMBER, EMPTY}
-        if len(index) <= WIDE_COLUMNS or not plain:
-            return False
-        metadata = _metadata(file)
-        rows = max(metadata.row_group(i).num_rows for i in range(metadata.num_row_groups))
-        return 8 * rows * len(index) <= MAX_GROUP_BYTES
+    def by_slabs(self, group: Group) -> Pieces:
+        layout, request, index = self.layout, self.request, self.index
 
-    def _by_slabs(self, reader: Any, group: int, index: list[int], size: int) -> dict[int, Matrix]:
-        """A row group as blocks of `size` rows, by their first. It is read a few columns at a time."""
-        rows = reader.metadata.row_group(group).num_rows
-        blocks = {i: np.empty((min(size, rows - i), len(index)), order="F") for i in range(0, rows, size)}
-        for j in range(0, len(index), SLAB_COLUMNS):
-            slab = index[j : j + SLAB_COLUMNS]
-            table = reader.read_row_group(group, self.columns.fields_of(slab), use_threads=False)
-            values = self.columns.matrix(table, slab)
-            for i, block in blocks.items():
-                block[:, j : j + SLAB_COLUMNS] = values[i : i + size]
-        return blocks
+        def decode(spans: Sequence[slice]) -> Iterator[Matrix]:
+            with footer.opened(self.file, whole_chunks=True) as reader:
+                for span in spans:
+                    table = reader.read_row_group(group.number, layout.leaves_of(index[span].tolist()), False)
+                    yield layout.columns.singles(table, index[span], request.na_values)
+
+        kept = None
+        if self.kept:
+            with footer.opened(self.file, whole_chunks=True) as reader:
+                kept = reader.read_row_group(group.number, layout.leaves_of(self.kept), False)
+        shape, size = (group.rows, len(index)), request.rows
+        blocks = slabs.blocks(
+            decode, shape, layout.columns.dtype(index), size, request.threads, request.memory
+        )
+        for i in range(0, group.rows, size):
+            yield partial(self._batch, group.first_row + i, kept and kept.slice(i, size), blocks.popleft())
+
+    def _batch(self, first: int, rows: Any, numbers: Any) -> Batch:
+        file, layout = self.file, self.layout
+
+        def fault(row: int, column: str, problem: str) -> Fault:
+            return Fault(file, problem, first + int(row), column=column)
+
+        try:
+            X = numbers()
+        except CellError as error:
+            raise BadInput(fault(error.row, error.column, error.problem)) from None
+        except InputError as error:
+            raise BadInput(Fault(file, str(error))) from None
+        names = [layout.keepable[i] for i in self.kept]
+        columns = [
+            rows[n].cast(pa.timestamp("us", "UTC")) if n in layout.instants else rows[n] for n in names
+        ]
+        kept = pa.table(columns, list(self.request.keep)) if names else None
+        return Batch(X, kept, f"{file.uri}@{first}", X.shape[0] * file.size // self.rows, fault)
+
+    def _sparseness(self) -> int:
+        """How many of a row's columns there are for each value that it stores: over 1 for sparse vectors."""
+        metadata = footer.metadata(self.file)
+        if len(self.index) <= metadata.num_columns:
+            return 1
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        values = sum(group.column(j).num_values for group in groups for j in range(group.num_columns))
+        return max(len(self.index) * self.rows // values, 1)
 
 
 def recognises(head: Head) -> bool:
     return head.start.startswith(b"PAR1") and (b"\x15" in head.start[:8] or head.file.uri.endswith("parquet"))
 
 
-def sniff(head: Head, na_values: Names, known: Sequence[Layout]) -> ParquetLayout | None:
-    with _open(head.file, _metadata(head.file)) as reader:
+def survey(head: Head, na_values: Names) -> Survey:
+    with footer.opened(head.file) as reader:
+        schema, groups = reader.schema_arrow, [group.number for group in footer.groups(head.file)]
+        if not groups:
+            return Survey(title=tuple(schema.names))
+        leaves = tuple(map(_leaves, schema.types))
+        starts = dict(zip(schema.names, accumulate(leaves, initial=0), strict=False))
 
         def values(field: str) -> Any:
             """The first batch of a list column that is not all null."""
-            for rows in reader.iter_batches(256, columns=[field]):
+            columns = list(range(starts[field], starts[field] + _leaves(schema.field(field).type)))
+            for rows in reader.iter_batches(256, groups, columns):
                 if rows[field].null_count < len(rows):
                     break
             return rows[field]
 
-        if not reader.metadata.num_rows:
-            return None
-        return ParquetLayout(Columns.of(reader.schema_arrow, values, str(head.file)))
+        columns, own = Columns.of(schema, values, str(head.file)), reader.metadata.schema
+        times = (
+            name for name, type_ in zip(columns.fields, columns.types, strict=True) if "timestamp" in type_
+        )
+        instants = tuple(
+            name
+            for name in times
+            if pa.types.is_timestamp(schema.field(name).type)
+            and own.column(starts[name]).physical_type == "INT96"
+        )
+        found = {key: (schema.metadata or {}).get(key.encode()) for key in (RECORD, SPARK)}
+    return Survey(
+        ParquetLayout(columns, leaves, instants, tuple((k, v.decode()) for k, v in found.items() if v))
+    )
 
 
-@dataclass(frozen=True)
-class _Group:
-    number: int
-    first_row: int
-    offset: int  # its share of the rows, as a place in the file: writers differ on the real offsets
-
-
-def _groups(file: File) -> list[_Group]:
-    metadata = _metadata(file)
-    counts = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
-    firsts = enumerate(accumulate(counts[:-1], initial=0))
-    return [_Group(i, first, first * file.size // metadata.num_rows) for i, first in firsts if counts[i]]
-
-
-def _sparseness(file: File, columns: int) -> int:
-    """How many of a row's columns there are for each value that it stores: over 1 for sparse vectors."""
-    metadata = _metadata(file)
-    if columns <= metadata.num_columns:
-        return 1
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    values = sum(group.column(j).num_values for group in groups for j in range(group.num_columns))
-    return max(columns * metadata.num_rows // values, 1)
-
-
-@lru_cache(maxsize=4)
-def _metadata(file: File) -> Any:
-    """A wide file's footer takes as long to parse as a row group, so its splits share one."""
-    with _open(file) as reader:
-        return reader.metadata
-
-
-@contextmanager
-def _open(file: File, metadata: Any = None, whole_chunks: bool = False) -> Iterator[Any]:
-    """Columns are read a buffer at a time, unless `whole_chunks` asks for few large reads."""
-    from pyarrow.parquet import ParquetFile
-
-    with open_planned(file) as handle:
-        try:
-            yield ParquetFile(
-                handle,
-                metadata=metadata,
-                pre_buffer=whole_chunks and file.is_remote,
-                buffer_size=0 if whole_chunks else 1 << (20 if file.is_remote else 16),
-                page_checksum_verification=True,
-            )
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
-            if isinstance(error, OSError) and (error.errno or "AWS Error" in str(error)):
-                raise  # the disk or the network, not the file
-            problem = f"the Parquet file is cut short or damaged ({' '.join(str(error).split())[:200]})"
-            raise BadInput(Fault(file, problem)) from error
+def _leaves(type_: pa.DataType) -> int:
+    type_ = getattr(type_, "storage_type", type_)
+    return sum(_leaves(type_.field(i).type) for i in range(type_.num_fields)) if type_.num_fields else 1

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
 
 from pca_core.base.names import EMPTY, NUMBER
 
@@ -43,6 +44,7 @@ _DRESSED = {
 _ANY_DRESSED = re.compile("|".join(f"({pattern})" for pattern in _DRESSED.values()))
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b|\d{1,2}:\d\d|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}")
 _MEASURE = re.compile(r"(?<![\w.])-?\d+(?:[.,]\d+|(?= ))")  # as in "12.5 kPa", "CAD 1.20" and "36 months"
+_WORD = re.compile(r"[a-hj-mo-z_]|[A-Za-z]{1,2}[0-9_]")  # so many names begin so that a glance saves time
 _ADDRESS = re.compile(r"[12]?\d?\d(\.[12]?\d?\d){3}")
 
 
@@ -50,20 +52,31 @@ def is_plain(cell: str) -> bool:
     return bool(NUMBERS["."].fullmatch(cell) or NUMBERS[","].fullmatch(cell))
 
 
+@cache
+def plain_row(delimiter: str, decimal: str) -> Callable[[str], object]:
+    """A test of whether a line is plain numbers and nothing else."""
+    number = rf"[+-]?[0-9]+(?:{re.escape(decimal)}[0-9]+)?(?:[eE][+-]?[0-9]+)?"
+    return re.compile(rf"{number}(?:{re.escape(delimiter)}{number})*").fullmatch
+
+
 def is_numeric(cell: str) -> bool:
     """Whether a person would call the cell a number, even if we cannot read it as one."""
+    if _WORD.match(cell):
+        return False
     return is_plain(cell) or bool(_dress(cell) and not _ADDRESS.fullmatch(cell))
 
 
-def kind_of(column: Iterable[str], missing: Collection[str]) -> str:
-    """A column's kind, from some of its cells.
+def kind_of(column: Iterable[str], missing: Collection[str], whole: bool = True) -> str:
+    """A column's kind, from some of its cells, or from the `whole` of them.
 
     It is numeric unless its different words outnumber its numbers. So a stray word, or a placeholder
     however frequent, is reported as a bad cell, and never turns the column into skipped text.
     """
     values = [cell for cell in column if cell not in missing]
-    if not values:
+    if not values or (not whole and PLACEHOLDERS.issuperset(values)):  # its numbers may be further on
         return EMPTY
+    if plain_row("\n", ".")("\n".join(values)):
+        return NUMBER
     words = {cell for cell in set(values) if not is_numeric(cell)}
     flags = sum(cell in BOOLEANS for cell in values)
     numbers = sum(cell not in words for cell in values)

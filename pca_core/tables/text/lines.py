@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from pca_core.base.codec import storable
+from pca_core.tables.files import File
 from pca_core.tables.layout import BadInput, Fault, Split, open_planned
-from pca_core.tables.listing import File
 
 MAX_LINE_BYTES = 64 << 20
 MAX_COUNTED_BYTES = 8 << 30  # past here a fault is given by its byte, not by counting lines
@@ -35,7 +35,6 @@ class Chunk:
     ending: bytes = b""  # and its last
 
 
-@storable("coding")
 @dataclass(frozen=True)
 class Coding:
     """How a file's bytes become UTF-8."""
@@ -102,6 +101,14 @@ class Coding:
                     opening, ending = data[: edge * first], data[-edge:] if final else b""
                 yield Chunk(data, start, 0, opening, ending)
                 start, first = start + len(data), False
+
+    def count_lines(self, file: File, most: int) -> int:
+        """Stops once it is past `most`."""
+        count = 1
+        with self.open(file) as stream:
+            while count <= most and (data := stream.read(1 << 20)):
+                count += int(np.count_nonzero(np.frombuffer(data, np.uint8) == (10 if b"\n" in data else 13)))
+        return count
 
     def place(self, fault: Fault) -> str:
         assert fault.offset is not None

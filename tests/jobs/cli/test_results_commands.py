@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import pca_core
 from jobs.cli import text
-from pca_core.base import display as labels
+from pca_core.base import display
 from tests.commands import mrpca, python
 from tests.reference import S, correlated
 
@@ -95,7 +95,7 @@ def test_gaps_and_skipped_columns_are_told():
 
 def test_wide_letters_line_up():
     table = text.details(pca_core.fit(FRAME)).partition("Loadings\n")[2].splitlines()[:6]
-    assert len(set(map(labels.cells, table))) == 1
+    assert len(set(map(display.cells, table))) == 1
 
 
 def test_a_large_model_fits_a_screen_or_two():

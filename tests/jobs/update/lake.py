@@ -86,7 +86,7 @@ def assert_pca_up_to_signs(model, X):
 def assert_same_up_to_signs(ours, theirs):
     for name in ("n_samples", "columns", "skipped_columns", "missing", "n_components", "notes"):
         assert getattr(ours, name) == getattr(theirs, name), name
-    for name in ("census", "intake", "analysis", "summarizer"):
+    for name in ("census", "recipe", "analysis", "summarizer"):
         assert getattr(ours.digest, name) == getattr(theirs.digest, name), name
     for name in ("eigenvalues", "mean", "scale"):
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-12, atol=1e-10)

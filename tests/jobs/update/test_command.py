@@ -71,9 +71,9 @@ def test_s3(lake):
         s3.put_object(Bucket="nightly", Key=f"data/{key}", Body=csv_text(X))
         rows[key] = X
 
-    def night(read):
+    def night(read, *options):
         env = os.environ | {"AWS_ENDPOINT_URL": endpoint}
-        mrpca("update", lake.state, "s3://nightly/data", "--keep-deleted", env=env)
+        mrpca("update", lake.state, "s3://nightly/data", "--keep-deleted", *options, env=env)
         assert lake.log[-1]["read"] == [f"s3://nightly/data/{name}" for name in read]
         assert_pca_up_to_signs(lake.model, np.vstack(list(rows.values())))
 
@@ -86,7 +86,7 @@ def test_s3(lake):
         put("dt=2/moved.csv", rows.pop("loose.csv"))
         for key in ("loose.csv", "dt=1/a.csv"):
             s3.delete_object(Bucket="nightly", Key=f"data/{key}")
-        night(["dt=2"])
+        night(["dt=2"], "--replaced", "s3://nightly/data/dt=2,s3://nightly/data/*.csv")
         night([])
     finally:
         server.stop()

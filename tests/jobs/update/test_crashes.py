@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import pca_core
-from jobs.driver.session import FileSource
+from jobs.driver.source import FileSource
 from jobs.update import update
 from tests.commands import ROOT, mrpca, python
 from tests.jobs.update.lake import assert_pca_up_to_signs
@@ -24,7 +24,7 @@ def rows(week):
     old = np.vstack(list(week.rows.values()))
     gone = [week.remove(f"dt=2027-01-01/{name}.csv") for name in "ab"]
     week.update(keep_deleted=True)
-    week.write("dt=2027-01-02/a.csv")
+    week.write("dt=2027-01-02/late.csv")
     week.write("dt=2027-01-08/a.csv")
     return {"old": old, "new": np.vstack([*gone, *week.rows.values()])}
 

@@ -1,11 +1,13 @@
 """Random histories of an input folder. After every step the model is that of the rows that should count."""
 
 import os
+import re
 from itertools import count
 
 import numpy as np
 import pytest
 
+from pca_core import InputError
 from tests.jobs.update.lake import Lake
 
 
@@ -14,6 +16,7 @@ class History:
 
     def __init__(self, lake, seed):
         self.lake, self.rng, self.expired, self._numbers = lake, np.random.default_rng(seed), [], count()
+        self.expired_parts = set()
         lake.write("anchor.csv")
 
     def pick(self, items):
@@ -46,7 +49,9 @@ class History:
         self.lake.write(self.file())
 
     def remove(self):
-        self.expired += map(self.lake.remove, self.part())
+        names = self.part()
+        self.expired += map(self.lake.remove, names)
+        self.expired_parts.add(os.path.dirname(names[0]) or names[0])
 
     def rename(self):
         self.lake.rename(old := self.file(), self.name(self.folder(), old))
@@ -76,14 +81,29 @@ class History:
         return step
 
 
+def settled(lake, history, **options):
+    """Update. Where the rule cannot know what became of some rows, tell it the truth, as its message asks."""
+    answers = {"expired": [], "replaced": []}
+    while True:
+        try:
+            return lake.update(**options, **answers)
+        except InputError as error:
+            (name,) = re.findall(r"--replaced (\S+?);? ", str(error))
+        assert options["keep_deleted"]
+        assert name not in answers["expired"] + answers["replaced"]
+        answers[
+            "expired" if os.path.relpath(name, lake.data) in history.expired_parts else "replaced"
+        ].append(name)
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MRPCA_HISTORIES", 4))))
 @pytest.mark.parametrize("keep_deleted", [False, True])
 def test_every_step_gives_the_model_of_the_rows(tmp_path, seed, keep_deleted):
     history = History(lake := Lake(tmp_path, seed), seed)
     for _ in range(30):
         step = history.step()
-        run = lake.update(keep_deleted=keep_deleted)
+        run = settled(lake, history, keep_deleted=keep_deleted)
         lake.check(*history.expired * keep_deleted)
         assert step != "rerun" or (run.outcome, run.read) == ("unchanged", ())
-    lake.update(keep_deleted=not keep_deleted)
-    lake.check(*history.expired * (not keep_deleted))
+    lake.update(keep_deleted=False)
+    lake.check()

@@ -49,12 +49,23 @@ def test_a_partition_that_expires_a_file_at_a_time(week):
         week.check(*gone)
 
 
-def test_an_overwrite_that_a_run_saw_half_done(week):
-    expire(week)
+def doubted(lake, **answer):
+    """The run is refused and changes nothing. The answer that its message offers settles it."""
+    before, ((flag, _),) = lake.snapshot(), answer.items()
+    with pytest.raises(InputError, match=f"--keep-deleted: .*--{flag} "):
+        lake.update(keep_deleted=True)
+    assert lake.snapshot() == before
+    lake.update(keep_deleted=True, **{flag: [lake.data / answer[flag]]})
+    assert lake.update().outcome == "unchanged"
+
+
+@pytest.mark.parametrize("answer", ["replaced", "expired"])
+def test_a_file_in_a_partition_that_had_expired_is_a_backfill_or_late_rows(week, answer):
+    gone = expire(week)
     week.update(keep_deleted=True)
     week.write(f"{DAY}/new.csv")
-    week.update()
-    week.check()
+    doubted(week, **{answer: DAY})
+    week.check(*[gone] * (answer == "expired"))
 
 
 @pytest.mark.parametrize("target", [f"{DAY}/all.parquet", "month=1/all.csv"])
@@ -63,15 +74,61 @@ def test_a_compaction_that_a_run_saw_half_done(week, target):
     week.update(keep_deleted=True)
     for name in "ab":
         week.remove(f"{DAY}/{name}.csv")
-        week.update()
+        doubted(week, replaced=DAY)
     week.check()
 
 
-def test_a_compaction_of_some_files_that_a_run_saw_half_done(week):
-    week.write(f"{DAY}/a2.parquet", week.rows[f"{DAY}/a.csv"])
-    week.update(keep_deleted=True)
+def test_a_partition_that_loses_its_oldest_file_and_gains_one_each_night(lake):
+    gone = []
+    for night in range(6):
+        lake.write(f"shop=a/{night}.csv")
+        gone += [lake.remove(f"shop=a/{night - 2}.csv")] if night > 1 else []
+        lake.update(keep_deleted=True, expired="*")
+        lake.check(*gone)
+
+
+def test_days_come_and_go_with_no_question(lake):
+    gone = []
+    for day in range(6):
+        lake.write(f"dt={day}/a.csv")
+        gone += [expire(lake, f"dt={day - 2}")] if day > 1 else []
+        lake.update(keep_deleted=True)
+        lake.check(*gone)
+
+
+def test_a_file_that_grows_or_is_renamed_has_not_vanished(lake):
+    X = lake.write("app.csv")
+    lake.update(keep_deleted=True)
+    lake.write("app.csv", np.vstack([X, lake.draw()]))
+    lake.update()
+    lake.rename("app.csv", "old/app.csv")
+    lake.update()
+    lake.check()
+
+
+def test_a_log_that_was_rotated_away_is_not_lost(lake):
+    X = lake.write("app.csv")
+    lake.update(keep_deleted=True)
+    lake.write("app.csv")
+    doubted(lake, expired="app.csv")
+    lake.check(X)
+
+
+def test_a_file_that_grew_and_was_renamed_is_not_doubled(lake):
+    lake.write("app.csv")
+    lake.update(keep_deleted=True)
+    lake.write("app.1.csv", np.vstack([lake.remove("app.csv"), lake.draw()]))
+    doubted(lake, replaced="app.csv")
+    lake.check()
+
+
+def test_a_survivor_that_grows_cannot_be_counted_again(week):
     week.remove(f"{DAY}/a.csv")
-    week.update()
+    week.update(keep_deleted=True)
+    week.write(f"{DAY}/b.csv", np.vstack([week.rows[f"{DAY}/b.csv"], week.draw()]))
+    with pytest.raises(InputError, match="one summary"):
+        week.update(expired="*")
+    doubted(week, replaced=DAY)
     week.check()
 
 
@@ -86,7 +143,7 @@ def test_the_newest_file_of_a_partition_is_deleted(week):
 def test_days_compacted_into_a_month_as_a_new_day_arrives(week):
     week.write("month=1/all.parquet", expire(week, "dt="))
     week.write("dt=2027-02-01/a.csv")
-    week.update(keep_deleted=True)
+    doubted(week, replaced="dt=*")
     week.check()
 
 
@@ -95,7 +152,7 @@ def test_hours_overwritten_by_their_day(lake):
         lake.write(f"{DAY}/hour={hour}/a.csv")
     lake.update(keep_deleted=True)
     lake.write(f"{DAY}/all.csv", expire(lake)[5:])
-    lake.update()
+    doubted(lake, replaced=DAY)
     lake.check()
 
 
@@ -108,7 +165,7 @@ def test_a_rotated_and_compressed_log(lake):
     lake.check()
     (lake.data / "app.1.csv").unlink()
     save(lake.data / "app.2.csv.gz", gzip.compress(csv_text(X).encode()))
-    lake.update()
+    doubted(lake, replaced="app.1.csv")
     lake.check()
 
 
@@ -118,7 +175,7 @@ def test_a_file_that_comes_back_later_under_another_name(week):
     week.remove("away.csv")
     week.update()
     week.write(f"{DAY}/back.csv", X)
-    week.update()
+    doubted(week, replaced="away.csv")
     week.check()
 
 
@@ -128,13 +185,13 @@ def test_the_whole_input_moves(week):
     week.check()
 
 
-def test_equal_counts_and_squares_are_not_equal_rows(lake):
+def test_a_loose_file_goes_as_another_comes(lake):
     lake.write("anchor.csv")
     X = lake.write("x.csv")
     lake.update(keep_deleted=True)
     lake.remove("x.csv")
     lake.write("y.csv", X[:, ::-1])
-    lake.update()
+    doubted(lake, expired="*.csv")
     lake.check(X)
 
 
@@ -144,17 +201,17 @@ def test_a_file_that_every_day_has_is_no_rename(lake):
         lake.write(f"dt={day}/same.csv", same)
         lake.write(f"dt={day}/own.csv")
         gone += [expire(lake, f"dt={day - 2}")] if day > 1 else []
-        lake.update(keep_deleted=True)
+        lake.update(keep_deleted=True, expired="*")
         lake.check(*gone)
 
 
-def test_a_part_that_half_moved_and_half_expired_is_set_aside(week, caplog):
-    week.remove(f"{DAY}/a.csv")
+def test_a_part_that_half_moved_and_half_expired(week):
+    gone = week.remove(f"{DAY}/a.csv")
     week.rename(f"{DAY}/b.csv", "dt=2027-01-04/c.csv")
     week.update(keep_deleted=True)
-    week.check()
-    assert f"{DAY} lost files" in caplog.text
+    week.check(gone)
     assert week.relative(week.update(prune=True).pruned) == [DAY]
+    week.check()
 
 
 def test_a_name_with_an_equals_sign_above_the_input_is_no_partition(tmp_path):
@@ -163,7 +220,7 @@ def test_a_name_with_an_equals_sign_above_the_input_is_no_partition(tmp_path):
     lake.update(keep_deleted=True)
     gone = lake.remove("1.csv")
     lake.write("2.csv")
-    lake.update()
+    doubted(lake, expired="1.csv")
     lake.check(gone)
 
 

@@ -2,14 +2,14 @@
 
 import pytest
 
-from jobs.driver.session import FileSource
-from jobs.update.layouts import Layouts
+from jobs.driver.source import FileSource
+from jobs.update.survey import Known
 from pca_core import JobError
 from tests.commands import csv_text, save
 from tests.jobs.update.lake import assert_pca_up_to_signs
 
 MOMENTS = {
-    "before planning": (Layouts, "learn", False),
+    "before planning": (Known, "surveys", False),
     "before reading": (FileSource, "summarize_groups", False),
     "after reading": (FileSource, "summarize_groups", True),
 }
@@ -56,9 +56,9 @@ def test_a_partition_that_is_being_rewritten_keeps_its_old_summary(week, meanwhi
     before = week.model.digest.summary.mean
     week.write("dt=2027-01-02/a.csv")
     meanwhile(lambda: week.write("dt=2027-01-02/b.csv"))
-    assert week.update(keep_deleted=True).outcome == "unchanged"
+    assert week.update(keep_deleted=True, replaced=[week.data / "dt=2027-01-02"]).outcome == "unchanged"
     assert (week.model.mean == before).all()
-    week.update()
+    week.update(replaced=[week.data / "dt=2027-01-02"])
     week.check()
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from jobs.update.window import date_of
 from pca_core import InputError
-from pca_core.tables.listing import File
+from pca_core.tables.files import File
 from tests.commands import save
 from tests.jobs.update.lake import assert_pca_up_to_signs
 

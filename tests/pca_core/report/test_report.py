@@ -103,7 +103,7 @@ def test_labels_keep_apart():
 
 def test_a_missing_library_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(InputError, match=r"needs matplotlib: pip install 'mrpca\[report\]'"):
+    with pytest.raises(InputError, match=r"needs matplotlib: pip install .*'/.*\[report\]'"):
         report.html(pca_core.fit(S))
 
 

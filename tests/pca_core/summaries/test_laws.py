@@ -8,20 +8,28 @@ import pytest
 
 from pca_core import InputError
 from pca_core.base import codec
+from pca_core.base.codec import Codec
 from pca_core.features.block import Block
 from pca_core.features.scaling import Scaling
 from pca_core.methods.kernel.basis import Basis
 from pca_core.methods.kernel.features import FeaturesSummarizer
 from pca_core.methods.kernel.kernels import Rbf
 from pca_core.methods.randomized.sketchers import NystromSketcher, RandomSketcher
+from pca_core.stored import schema
 from pca_core.summaries.moments import MomentsSummarizer
-from pca_core.summaries.sample import SampleSummarizer
+from pca_core.summaries.pairs import Pairs
+from pca_core.summaries.rows import RowsSummarizer, Stack
+from pca_core.summaries.sample import Sample, SampleSummarizer
 
+BYTES = Codec.of(
+    *(cls for cls, _ in schema.TYPES.values()), Sample, SampleSummarizer, RowsSummarizer, Stack, Block
+)
 COLUMNS = ("a", "b", "c", "d", "e")
 
 
 def moments_facts(moments):
-    pairs = moments.about(np.full(5, 1e3)).all_pairs(squares=True)
+    moved = moments.about(np.full(5, 1e3))
+    pairs = moved.pairs or Pairs.complete(moved.n, moved.e, moved.f)
     return [moments.n, moments.mean, moments.scatter(), pairs.N, pairs.E, 0 if pairs.F is None else pairs.F]
 
 
@@ -63,6 +71,7 @@ KINDS = {
     "moments": (MomentsSummarizer, moments_facts, 0),
     "moments with gaps": (MomentsSummarizer, moments_facts, 0.2),
     "pairwise moments": (lambda columns: MomentsSummarizer(columns, pairwise=True), moments_facts, 0.2),
+    "stack": (lambda c: RowsSummarizer(MomentsSummarizer(c), 0), lambda s: moments_facts(s.moments()), 0.2),
     "nystrom sketch": (nystrom, sketch_facts, 0),
     "nystrom sketch that meets gaps": (nystrom, margins_facts, 0.2),
     "nystrom sketch that fills gaps": (lambda columns: nystrom(columns, np.full(5, 1e3)), sketch_facts, 0.2),
@@ -123,8 +132,8 @@ def test_adding_changes_neither_side(case):
 
 def test_bytes_round_trip_exactly(case):
     for value in (case.total, case.summarizer.empty(), case.summarizer):
-        assert codec.fingerprint(codec.decode(codec.encode(value))) == codec.fingerprint(value)
-    case.assert_same(codec.decode(codec.encode(case.total)), case.total)
+        assert codec.fingerprint(BYTES.decode(BYTES.encode(value))) == codec.fingerprint(value)
+    case.assert_same(BYTES.decode(BYTES.encode(case.total)), case.total)
 
 
 def test_other_columns_are_refused_by_name(case):

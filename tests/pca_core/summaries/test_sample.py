@@ -6,8 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from pca_core.base.options import Intake
-from pca_core.features.block import check
+from pca_core.features.checks import cells
 from pca_core.summaries.sample import SampleSummarizer
 
 COLUMNS = ("a", "b", "c")
@@ -15,9 +14,7 @@ COLUMNS = ("a", "b", "c")
 
 def sample_of(X, size, pieces=1):
     summarizer = SampleSummarizer(COLUMNS, size)
-    return reduce(
-        operator.add, (summarizer(check(part, COLUMNS, Intake())) for part in np.array_split(X, pieces))
-    )
+    return reduce(operator.add, (summarizer(cells(part, COLUMNS)) for part in np.array_split(X, pieces)))
 
 
 def test_sorted_input_is_sampled_evenly():

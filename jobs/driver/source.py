@@ -1,0 +1,77 @@
+"""A session's files, as a source for any method."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from jobs.driver.session import Session
+from jobs.task.actions import Summarize
+from pca_core.base.arrays import Rows
+from pca_core.base.options import Analysis
+from pca_core.features.block import Block
+from pca_core.features.recipe import Recipe
+from pca_core.summaries.base import Summarizer
+from pca_core.summaries.digest import Digest
+from pca_core.summaries.tally import NOTHING
+from pca_core.tables import frames, sampling
+from pca_core.tables.kept import Kept
+from pca_core.tables.layout import Request
+from pca_core.tables.listing import list_files
+from pca_core.tables.table import Table
+
+
+@dataclass
+class FileSource:
+    session: Session
+    recipe: Recipe
+    skipped: dict[str, str]
+    analysis: Analysis
+    _rows: int = 0  # in a batch, once that is the same for every pass
+    _kept: Kept | None = None
+
+    def summarize(self, summarizer: Summarizer) -> Digest:
+        return self.summarize_groups(summarizer)[""]
+
+    def summarize_groups(self, summarizer: Summarizer) -> dict[str, Digest]:
+        """One pass, and a digest for each `group` of the table's files."""
+        request = self._request(self._rows or summarizer.block_rows(len(self.recipe.inputs)))
+        tallies = self.session.run(request, Summarize(self.recipe, summarizer), self._kept).tallies
+        keys = defaultdict(list)
+        for whole in self.session.table.files:
+            keys[whole.group].append(whole.file.key)
+        return {
+            group: replace(
+                tallies.pop(group, NOTHING).digest(self.recipe, summarizer, self.skipped, self.analysis),
+                sources=np.array(sources, np.uint64),
+            )
+            for group, sources in keys.items()
+        }
+
+    def has_at_most(self, rows: int) -> bool:
+        return self.session.explained(lambda: self.session.table.has_at_most(rows))
+
+    def expect_passes(self, summarizer: Summarizer | None) -> None:
+        self._rows = summarizer.block_rows(len(self.recipe.inputs)) if summarizer else 0
+        self._kept = self.session.runner.keeper() if summarizer else None
+
+    def sample(self) -> Block:
+        session, request = self.session, self._request(self._rows)
+        return self.recipe(
+            session.explained(lambda: sampling.sample(session.table, request, self.recipe, self._kept))
+        )[0]
+
+    def other_rows(self, table: Any) -> Rows:
+        features, na_values = self.recipe.features, self.recipe.intake.na_values
+        if not isinstance(table, str | os.PathLike):
+            return frames.rows_for(table, self.recipe, features)
+        other = replace(self.session, table=Table.open(list_files([table]), self.session.reading, na_values))
+        other.table.require(features)
+        return other.explained(lambda: sampling.every_row(other.table, other.request(features, na_values)))
+
+    def _request(self, rows: int) -> Request:
+        return self.session.request(self.recipe.inputs, self.recipe.intake.na_values, rows)

@@ -1,0 +1,38 @@
+"""What travels between the launcher and its tasks. Both run the same code, so this is no stored format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from jobs.task.actions import Passing, Summarize, Transform
+from jobs.task.work import Outcome, Part, Work
+from pca_core.base.codec import Codec
+from pca_core.base.options import Scoring
+from pca_core.features.block import Block
+from pca_core.models.scorer import Scorer
+from pca_core.stored import schema
+from pca_core.summaries.rows import RowsSummarizer, Stack
+from pca_core.summaries.sample import Sample, SampleSummarizer
+from pca_core.summaries.tally import Tally
+from pca_core.tables.files import File
+from pca_core.tables.formats import LAYOUT_TYPES
+from pca_core.tables.layout import Fault, Request, Split
+from pca_core.tables.sink import WRITER_TYPES, Parts
+
+
+@dataclass(frozen=True, eq=False)
+class Brief:
+    """The file that every task of a job is given."""
+
+    work: Work
+    threads: int
+    piped: dict[str, Split]  # path -> a file that Hadoop splits and pipes in; other input is manifests
+    faults: str  # the folder in which a failing task says why
+
+
+WIRE = Codec.of(
+    *(cls for cls, _ in (*schema.TYPES.values(), *schema.PROJECTIONS.values())),
+    *(Block, RowsSummarizer, Stack, Sample, SampleSummarizer, Tally, Scorer, Scoring),
+    *(File, Split, Request, Fault, Parts, *LAYOUT_TYPES, *WRITER_TYPES),
+    *(Brief, Work, Summarize, Transform, Passing, Outcome, Part),
+)

@@ -1,0 +1,103 @@
+"""All that scoring needs of a model, and no sums. Each kind answers the same verbs, or says why it cannot."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from pca_core.base.arrays import EPSILON, Matrix, Rows, Vector, squared_norms
+from pca_core.base.names import Names
+from pca_core.features.block import Block
+from pca_core.features.scaling import Scaling
+from pca_core.models.rotation import Rotation
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Projection(ABC):
+    """Rows have the columns `columns`. Plain scores T are neither rotated nor whitened."""
+
+    n_samples: float
+    scaling: Scaling
+    eigenvalues: Vector  # all that were computed, descending; each is the variance of its scores
+    components: Matrix  # k rows
+    total_variance: float
+    rotation: Rotation | None = None
+
+    caveat: ClassVar[str] = ""  # to follow any share of the variance
+    holds_rows: ClassVar[bool] = False  # whether rows of the input can be read from it
+
+    @property
+    def columns(self) -> Names:
+        return self.scaling.columns
+
+    @property
+    def k(self) -> int:
+        return len(self.components)
+
+    @property
+    def shares(self) -> Vector:
+        """Of the total variance, for each of `eigenvalues`."""
+        return self.eigenvalues / self.total_variance
+
+    @property
+    def spreads(self) -> Vector:
+        """(p,) each column's standard deviation in standard units; without centring, about zero."""
+        return np.sqrt(self.scaling.diagonal(self.n_samples))
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @abstractmethod
+    def project(self, X: Rows) -> Matrix:
+        """(b, k) plain scores."""
+
+    @abstractmethod
+    def restore(self, T: Matrix) -> Matrix:
+        """(b, p) rows in standard units."""
+
+    @abstractmethod
+    def residual(self, X: Rows, T: Matrix) -> Vector:
+        """(b,) Q: each row's squared distance from the components' span. T is `project(X)`."""
+
+    @abstractmethod
+    def directions(self, purpose: str) -> Matrix:
+        """(k, p) the components as unit combinations of the columns."""
+
+    def variances(self, purpose: str) -> Vector:
+        """(k,) of the plain scores."""
+        return self.eigenvalues[: self.k]
+
+    def axes(self, purpose: str) -> Matrix:
+        """(p, k) the components, each as long as its scores' standard deviation."""
+        return self.directions(purpose).T * np.sqrt(self.variances(purpose))
+
+    def distances(self, block: Block, T: Matrix) -> tuple[Vector, Vector]:
+        """(b,) T2 and Q."""
+        return squared_norms(T * self.whitening), self.residual(block.X, T)
+
+    def noise_floors(self, count: int) -> Vector:
+        """For the first `count` eigenvalues, the size up to which each is only rounding error."""
+        return np.full(count, self.eigenvalues[0] * EPSILON * max(count, 16))
+
+    @cached_property
+    def whitening(self) -> Vector:
+        """(k,) 1 / sqrt(eigenvalue), or 0 for a component that is only rounding error."""
+        values = self.eigenvalues[: self.k]
+        real = values > self.noise_floors(len(self.eigenvalues))[: self.k]
+        return real / np.sqrt(np.where(real, values, 1))
+
+    def from_plain(self, T: Matrix, whiten: bool) -> Matrix:
+        """(b, k) scores as the user gets them."""
+        if self.rotation:
+            return self.rotation.apply(T * self.whitening, whiten)
+        return T * self.whitening if whiten else T
+
+    def to_plain(self, scores: Matrix, whiten: bool) -> Matrix:
+        if self.rotation:
+            scores, whiten = self.rotation.undo(scores, whiten), True
+        return scores * np.sqrt(self.eigenvalues[: self.k]) if whiten else scores

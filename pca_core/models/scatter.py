@@ -1,0 +1,238 @@
+"""The centred, scaled matrix that an exact summary stands for, and its eigenpairs."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pca_core.base.arrays import Matrix, Vector, squared_norms
+from pca_core.base.errors import InputError
+from pca_core.base.options import Analysis
+from pca_core.features.scaling import Scaling
+from pca_core.models import krylov, spectrum
+from pca_core.models.spectrum import GRADED
+from pca_core.summaries.moments import MAX_COLUMNS, Moments
+from pca_core.summaries.rows import Factor
+
+ALL_PAIRS = 1000  # up to this many columns, every eigenvalue is found
+
+
+class Top(NamedTuple):
+    values: Vector  # all that were computed, descending
+    components: Matrix  # (k, p) those that the analysis keeps
+    total: float
+    lowest: float = 0.0  # the least eigenvalue, before negative ones were taken as 0
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter(ABC):
+    summary: Any
+    analysis: Analysis
+
+    @staticmethod
+    def of(summary: Moments | Factor, analysis: Analysis) -> Scatter:
+        return (Factored if isinstance(summary, Factor) else Full)(summary, analysis)
+
+    @property
+    def n(self) -> float:
+        return self.summary.n
+
+    @property
+    def fewest_rows(self) -> float:
+        """Behind any one entry."""
+        return float(self.n)
+
+    @property
+    @abstractmethod
+    def scaling(self) -> Scaling: ...
+
+    @abstractmethod
+    def dense(self) -> Matrix:
+        """(p, p)"""
+
+    @abstractmethod
+    def top(self) -> Top:
+        """The eigenpairs that the analysis asks for, and such further eigenvalues as come cheaply."""
+
+    @abstractmethod
+    def values(self) -> Vector:
+        """(p,) every eigenvalue, descending."""
+
+    def stored(self) -> Any:
+        """The summary in the form in which it may be kept."""
+        return self.summary
+
+
+class Full(Scatter):
+    summary: Moments
+
+    @property
+    def _pairwise(self) -> bool:
+        return self.summary.pairs is not None and self.summary.pairs.F is not None
+
+    @property
+    def fewest_rows(self) -> float:
+        pairs = self.summary.pairs
+        return float(pairs.select(self.scaling.used).N.min() if pairs and self._pairwise else self.n)
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        moments = self.summary
+        rows = np.maximum(moments.counts, 2) if self._pairwise else moments.n
+        return Scaling.of(
+            moments.columns, moments.counts, moments.mean, moments.squares / (rows - 1), self.analysis
+        )
+
+    def dense(self) -> Matrix:
+        moments, scaling = self.summary, self.scaling
+        if scaling.used.size < len(moments.columns):
+            moments = moments.select(scaling.used)
+        if self._pairwise:
+            matrix = _pairwise(moments, scaling.scaled)
+        else:
+            matrix = moments.scatter()
+            matrix /= scaling.scale[:, None] * (self.n - 1)
+            matrix /= scaling.scale
+        if not scaling.centered:
+            mean = scaling.means[scaling.used] / scaling.scale
+            matrix += np.outer(mean, mean * self.n / (self.n - 1))
+        return matrix
+
+    def top(self) -> Top:
+        A, analysis = self.dense(), self.analysis
+        total, least = float(A.trace()), float(np.abs(A.diagonal()).min())
+        if len(A) > ALL_PAIRS:
+            k = None if self._pairwise else analysis.components
+            values, vectors = (k and krylov.leading(A, k)) or _direct(A, analysis)
+            top = _top(values, vectors, analysis, None if len(values) == len(A) else total)
+            if max(least, values[len(top.components) - 1]) >= values[0] / GRADED:
+                return top
+            A = self.dense()
+        return _top(*_graded_eigenpairs(A), analysis)
+
+    def values(self) -> Vector:
+        return np.maximum(np.linalg.eigvalsh(self.dense())[::-1], 0)
+
+
+class Factored(Scatter):
+    """The matrix is Z'Z for a few rows Z, so its eigenvalues are those of the small Gram matrix Z Z'."""
+
+    summary: Factor
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        factor = self.summary
+        return Scaling.of(factor.columns, factor.counts, factor.mean, factor.f / (self.n - 1), self.analysis)
+
+    def dense(self) -> Matrix:
+        if (p := self.scaling.used.size) > MAX_COLUMNS:
+            raise InputError(f"the full matrix of {p:,} columns is past the limit of {MAX_COLUMNS:,}")
+        Z = self._rows()
+        return Z.T @ Z
+
+    def top(self) -> Top:
+        values, Q = self._gram_pairs
+        p = self.scaling.used.size
+        k = spectrum.how_many(values[:p], float(values.sum()), self.analysis)
+        vectors = spectrum.orthonormal(self._combined(Q[:k]), values[:k])
+        return _top(values[:p], vectors, self.analysis)
+
+    def values(self) -> Vector:
+        p = self.scaling.used.size
+        return np.pad(self._gram_pairs[0], (0, p))[:p]
+
+    def stored(self) -> Factor:
+        centred = (
+            self if self.scaling.centered else Factored(self.summary, Analysis(scale=self.scaling.scaled))
+        )
+        return self.summary.turned(centred._gram_pairs[1])
+
+    @cached_property
+    def _gram_pairs(self) -> tuple[Vector, Matrix]:
+        Z = self._rows()
+        values, Q = spectrum.eigenpairs(Z @ Z.T)
+        start, least = 0, squared_norms(Z.T).min()
+        # As in `_graded_eigenpairs`: beside huge columns, the small eigenvalues are found again.
+        while least < (floor := values[start] / GRADED) and values[-1] < floor:
+            start = int((values < floor).argmax())
+            part = Q[start:] @ Z
+            values[start:], turn = spectrum.eigenpairs(part @ part.T)
+            Q[start:] = turn @ Q[start:]
+        return np.maximum(values, 0), Q
+
+    def _rows(self) -> Matrix:
+        return self._combined(None)
+
+    def _combined(self, C: Matrix | None) -> Matrix:
+        """C Z, or Z itself. Without centring, the mean is one more row."""
+        F, scaling = self.summary.F, self.scaling
+        if not scaling.centered:
+            F = np.vstack([F, np.sqrt(self.n) * np.nan_to_num(scaling.means)])
+        F = F if C is None else C @ F
+        F = F if scaling.used.size == F.shape[1] else F[:, scaling.used]
+        return F * (1 / (scaling.scale * np.sqrt(self.n - 1)))
+
+
+def is_indefinite(first: float, lowest: float) -> bool:
+    """Whether an eigenvalue is negative by more than rounding."""
+    return lowest < -1e-9 * first
+
+
+def _top(values: Vector, vectors: Matrix, analysis: Analysis, total: float | None = None) -> Top:
+    lowest, values = float(values[-1]), np.maximum(values, 0)
+    total = float(values.sum()) if total is None else total
+    return Top(values, spectrum.kept(values, vectors, total, analysis), total, lowest)
+
+
+def _direct(A: Matrix, analysis: Analysis) -> tuple[Vector, Matrix]:
+    """All eigenvalues, and the kept vectors only, through a tridiagonal matrix. A is overwritten."""
+    from scipy.linalg import eigh_tridiagonal, lapack
+
+    p = len(A)
+    reflectors, d, e, tau, _ = lapack.dsytrd(A.T, lower=1, lwork=64 * p, overwrite_a=1)
+    values = lapack.dsterf(d, e)[0][::-1]
+    k = spectrum.how_many(np.maximum(values, 0), float(np.maximum(values, 0).sum()), analysis)
+    try:
+        V = eigh_tridiagonal(d, e, select="i", select_range=(p - k, p - 1), lapack_driver="stemr")[1]
+    except np.linalg.LinAlgError:  # it can fail in a tight cluster
+        V = eigh_tridiagonal(d, e, select="i", select_range=(p - k, p - 1), lapack_driver="stebz")[1]
+    V[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, V[1:], lwork=64 * k + 8192)[0]
+    return values, V.T[::-1]
+
+
+def _graded_eigenpairs(matrix: Matrix) -> tuple[Vector, Matrix]:
+    """Eigenpairs that stay accurate when some columns are tiny beside others.
+
+    LAPACK's error is relative to the largest eigenvalue, so the small ones are found again in their own span.
+    """
+    values, vectors = spectrum.eigenpairs(matrix)
+    small = values < values[0] / GRADED
+    if values[0] <= 0 or not small.any() or np.abs(matrix.diagonal()).min() >= values[0] / GRADED:
+        return values, vectors
+    span = vectors[small]
+    values[small], turn = _graded_eigenpairs(span @ matrix @ span.T)
+    vectors[small] = turn @ span
+    order = np.argsort(-values, kind="stable")
+    return values[order], vectors[order]
+
+
+def _pairwise(moments: Moments, correlation: bool) -> Matrix:
+    """Each entry from the rows that have both its columns, as in R and pandas."""
+    assert moments.pairs is not None
+    N, E, F = moments.pairs.N, moments.pairs.E, moments.pairs.F
+    assert F is not None
+    with np.errstate(all="ignore"):
+        squares = F - E * E / N
+        undefined = (N <= 1) | (correlation & ~(squares > 1e-13 * F))
+        matrix = (moments.U - E * E.T / N) / (np.sqrt(squares) * np.sqrt(squares.T) if correlation else N - 1)
+    if undefined.any():
+        a, b = (moments.columns[i] for i in np.argwhere(undefined)[0])
+        raise InputError(
+            f"--missing pairwise: columns {a!r} and {b!r} share too few differing rows; "
+            "--exclude one, or use --missing mean"
+        )
+    return matrix

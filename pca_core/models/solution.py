@@ -1,0 +1,48 @@
+"""What a method finds. The public `Model` is one of these, with verbs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pca_core.base.arrays import Matrix
+from pca_core.base.options import Analysis
+from pca_core.features.census import Census
+from pca_core.features.recipe import Recipe
+from pca_core.models import rotation
+from pca_core.models.projection import Projection
+from pca_core.summaries.digest import Digest
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    recipe: Recipe
+    projection: Projection
+    analysis: Analysis
+    census: Census
+    method: dict[str, Any]  # the mode and its own figures, to be shown; only `methods` acts on them
+    notes: tuple[str, ...]  # what the reader of the results must be told
+    read_digest: Callable[[], Digest]
+    sampled_q: Matrix | None = None  # where the eigenvalues cannot give Q's limit: see `limits`
+
+    @staticmethod
+    def of(digest: Digest, projection: Projection, method: dict[str, Any], notes: list[str]) -> Solution:
+        unsettled = [rotation.UNSETTLED] if projection.rotation and not projection.rotation.converged else []
+        facts = digest.recipe, projection, digest.analysis, digest.census
+        return Solution(*facts, method, (*notes, *unsettled), lambda: digest)
+
+    @cached_property
+    def digest(self) -> Digest:
+        """The sums that it was solved from, so that it can be merged or cut again without the data."""
+        return self.read_digest()
+
+    @property
+    def skipped_columns(self) -> dict[str, str]:
+        return self.census.skipped | self.projection.scaling.skipped
+
+    @property
+    def missing(self) -> dict[str, int]:
+        counts = self.census.missing
+        return {name: counts[name] for name in self.recipe.features if name in counts} if counts else {}

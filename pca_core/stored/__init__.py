@@ -1,0 +1,1 @@
+"""What outlives a run: format 2, the upgrades from earlier formats, and files of models and summaries."""
