@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 CLUSTER := scripts/cluster/cluster.sh
 NODE_ENV := build/node-env.tar.gz
 
-.PHONY: demo test lint test-hadoop test-install bench node-env clean
+.PHONY: demo test lint test-hadoop test-install bench bench-memory node-env clean
 
 demo: $(VENV)/.report
 	$(BIN)/mrpca fit sample_data/customers.csv -o build/demo/model.npz
@@ -33,6 +33,9 @@ test-install: $(VENV)/.dev
 bench: $(VENV)/.bench
 	$(BIN)/python -m compileall -q jobs pca_core
 	$(BIN)/python -m scripts.bench $(ARGS)
+
+bench-memory: $(VENV)/.bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m scripts.bench.in_memory
 
 node-env: $(NODE_ENV)
 

@@ -63,6 +63,41 @@ def low_rank(n: int, p: int, rank: int = 20, seed: int = 0) -> Batches:
         yield _batch(rng.normal(size=(len(rows), rank)) @ weights + rng.normal(size=(len(rows), p)), None)
 
 
+def singles(n: int, p: int) -> Batches:
+    """`low_rank` in float32."""
+    for batch in low_rank(n, p):
+        yield _batch(batch.to_tensor().to_numpy().astype(np.float32), None)
+
+
+def readings(n: int, p: int) -> Batches:
+    """`low_rank` to four decimals, as an instrument would print it."""
+    for batch in low_rank(n, p):
+        yield _batch(batch.to_tensor().to_numpy(), 4)
+
+
+def counts(n: int, p: int) -> Batches:
+    """`low_rank` in tenths, as whole numbers."""
+    for batch in low_rank(n, p):
+        yield _batch(np.rint(10 * batch.to_tensor().to_numpy()).astype(np.int64), None)
+
+
+def noise(n: int, p: int) -> Batches:
+    """Independent columns: a flat spectrum."""
+    for rows, rng in _chunks(n, p, 0):
+        yield _batch(rng.normal(size=(len(rows), p)), None)
+
+
+def embeddings(n: int, p: int) -> Batches:
+    """One column of float32 lists of length 1, whose eigenvalues fall as 1/i about a common direction."""
+    turn = (
+        np.linalg.qr(default_rng(POPULATION).normal(size=(p, p)))[0] / np.sqrt(np.arange(1, p + 1))[:, None]
+    )
+    for rows, rng in _chunks(n, p, 0):
+        X = (rng.standard_normal((len(rows), p), np.float32) @ turn.astype(np.float32)) + np.float32(0.05)
+        X /= np.linalg.norm(X, axis=1, keepdims=True)
+        yield pa.record_batch({"embedding": pa.ListArray.from_arrays(np.arange(0, X.size + 1, p), X.ravel())})
+
+
 def curved(n: int, p: int, seed: int = 0) -> Batches:
     """Noisy points on a three-dimensional surface that winds through p dimensions: for kernel PCA."""
     population = default_rng(POPULATION)

@@ -41,7 +41,8 @@ def printed(run: Run) -> Vector:
 def scores(run: Run) -> Vector:
     """A checksum for each column of scores, which depends on the rows' order but not on sign or scale."""
     (path,) = run.folder.glob("scores.*")
-    T = (pl.read_csv if path.suffix == ".csv" else pl.read_parquet)(path).to_numpy()
+    frame = (pl.read_csv if path.suffix == ".csv" else pl.read_parquet)(path)
+    T = (frame.to_series() if frame.dtypes[0].is_nested() else frame).to_numpy().astype(np.float64)
     sums = np.arange(len(T)) @ np.abs(T)
     return sums / np.linalg.norm(T)
 

@@ -112,6 +112,23 @@ def _parquet(
             writer.write_table(table, row_group_size=len(table))
 
 
+def _saved_by(writer: str) -> Callable[[Batches, Path, Data], None]:
+    """The whole table, as a library writes it by default."""
+
+    def write(batches: Batches, path: Path, _: Data) -> None:
+        table, form = pa.Table.from_batches(batches), path.suffix[1:]
+        if writer == "pandas":
+            getattr(table.to_pandas(), f"to_{form}")(path, index=False)
+        elif writer == "Polars":
+            getattr(pl.DataFrame(table), f"write_{form}")(path)
+        else:
+            import duckdb
+
+            getattr(duckdb.from_arrow(table), f"write_{form}")(str(path))
+
+    return write
+
+
 def _folder(batches: Batches, path: Path, data: Data, names: list[str], form: Form) -> None:
     """Equal shares of the rows, under each of `names`."""
     lengths = (len(range(i, data.n, len(names))) for i in range(len(names)))
@@ -145,6 +162,11 @@ SPARK_GROUPS = Form(  # Spark drops a dictionary that saves no space
     "-spark.parquet",
     partial(_parquet, group=lambda data: 2**27 // (8 * data.p), use_dictionary=False),
 )
+SAVED = {
+    (form, writer): Form(f"{form} from {writer}", f"-{writer.lower()}.{form.lower()}", _saved_by(writer))
+    for form in ("CSV", "Parquet")
+    for writer in ("pandas", "Polars", "DuckDB")
+}
 SMALL_FILES = Form(
     "1,000 CSV files", "-parts", partial(_folder, names=[f"part-{i:05}.csv" for i in range(1000)], form=CSV)
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import random
 from collections.abc import Callable, Iterator
 
 from scripts import datasets
@@ -16,6 +18,7 @@ from scripts.bench.data import (
     LIBSVM,
     ONE_GROUP,
     PARQUET,
+    SAVED,
     SMALL_FILES,
     SPARK_GROUPS,
     Data,
@@ -47,8 +50,10 @@ TALL = Data(datasets.paper, 5_000_000, 20, CSV)
 TINY = Data(datasets.shop, 150, None, CSV)
 SHOP = TINY.but(n=2_000_000)
 
-FIT_20 = programs.fit("--components 20 --no-scale", tolerance=0.01)
+FIT_20 = programs.fit("--components 20 --no-scale", tolerance=0.001)
 ARPACK = peer("exact", "truncated_pca", "{data} arpack")
+RANDOMIZED = peer("scikit-learn, randomized", "truncated_pca", "{data} randomized", tolerance=0.01)
+MOST_CELLS = 50_000_000  # of a drawn table
 CURRENT = answers.model("state/current.npz")
 FLAT = MEMORY_RATIO <= 1.15
 
@@ -127,7 +132,6 @@ def shapes() -> Cases:
     for data in (
         base.but(n=4_000_000, p=5),
         base.but(n=4_000_000, p=5, form=PARQUET),
-        base.but(n=7_000, p=3_000),
         base.but(n=7_000, p=3_000, form=PARQUET),
         base.but(generator=datasets.integers),
         base.but(precise=True),
@@ -174,23 +178,110 @@ def _in_memory() -> Iterator[Program]:
 
 
 @suite
+def few_rows() -> Cases:
+    """20 exact components of a few hundred very long rows. Errors are against a full SVD."""
+    for p, megabytes in (20_000, 400), (4_800, 250):
+        ours = FIT_20.but(tolerance=1e-9).where(megabytes >= MEMORY)
+        data = Data(datasets.readings, 300, p, SAVED["CSV", "pandas"])
+        yield Case(
+            data,
+            [ours, RANDOMIZED.where(TIME_RATIO >= 2.5)],
+            reference=peer("full", "truncated_pca", "{data} full"),
+        )
+
+
+@suite
 def wide() -> Cases:
-    """20 components of 10,000 dense columns, against randomized PCA. Errors are against ARPACK."""
-    theirs = peer("scikit-learn, randomized", "truncated_pca", "{data} randomized", tolerance=0.01)
-    yield Case(
-        Data(datasets.low_rank, 20_000, 10_000, SPARK_GROUPS),
-        [FIT_20, theirs.where(TIME_RATIO >= 2, MEMORY_RATIO >= 5)],
-        reference=ARPACK,
+    """Thousands of dense columns. Errors are against ARPACK."""
+    sketch = programs.fit(
+        "--components 20 --no-scale --mode randomized", "mrpca fit, randomized", tolerance=0.001
     )
+    data = Data(datasets.low_rank, 12_000, 4_500, SAVED["Parquet", "pandas"])
+    exact = FIT_20.but(tolerance=1e-9).where(MEMORY <= 1200)
+    yield Case(data, [exact, RANDOMIZED.where(TIME_RATIO >= 1.3)], reference=ARPACK)
+    yield Case(data, [sketch, RANDOMIZED.where(TIME_RATIO >= 2.5)], reference=ARPACK)
+    small = FIT_20.but(name="mrpca fit --memory 600M", command=f"{FIT_20.command} --memory 600M").where(
+        MEMORY <= 600
+    )
+    data = Data(datasets.low_rank, 20_000, 8_000, SAVED["Parquet", "Polars"])
+    yield Case(data, [FIT_20, RANDOMIZED.where(TIME_RATIO >= 2), small], reference=ARPACK)
+    data = Data(datasets.low_rank, 20_000, 10_000, SPARK_GROUPS)
+    yield Case(data, [FIT_20, RANDOMIZED.where(TIME_RATIO >= 2), small], reference=ARPACK)
+    yield Case(BROAD.but(n=7_000, p=3_000), [FIT, NUMPY.where(TIME_RATIO >= 1.5), SKLEARN])
+
+
+@suite
+def flat() -> Cases:
+    """A flat spectrum, by default and for 20 components. Errors are against NumPy."""
+    data = Data(datasets.noise, 7_000, 6_000, SAVED["Parquet", "Polars"])
+    ours = [
+        programs.fit(options, f"mrpca fit {options}", tolerance=0.001) for options in ("", "--components 20")
+    ]
+    yield Case(data, [*ours, NUMPY], reference=NUMPY.but(name="exact"))
+
+
+@suite
+def vectors() -> Cases:
+    """128 components of float32 embeddings, and their scores as lists. Errors are against scikit-learn."""
+    options = "--components 128 --no-scale"
+    ours, theirs = (
+        programs.fit(options, tolerance=1e-3),
+        peer("faiss", "faiss_pca", "{data} 128", "faiss", tolerance=0.1),
+    )
+    exact = peer("scikit-learn", "any_pca", "{data} 128")
+    for p, ratio in (768, 1.5), (384, 2), (512, 2):
+        data = Data(datasets.embeddings, 300_000, p, SAVED["Parquet", "pandas"])
+        yield Case(data, [ours.where(MEMORY <= 500), theirs.where(ratio <= TIME_RATIO)], reference=exact)
+    data, setup = data.but(p=768), (ours.command, f"{theirs.command} matrix.faiss")
+    ours = mrpca("transform ../model.npz {data} --vector scores -o scores.parquet", answer=answers.scores)
+    arguments = "../matrix.faiss {data} scores.parquet"
+    theirs = peer(
+        "Polars + faiss", "faiss_transform", arguments, "faiss", answer=answers.scores, tolerance=0.02
+    )
+    yield Case(data, [ours.where(MEMORY <= 500), theirs.where(TIME_RATIO >= 1.5)], setup=setup)
+
+
+@suite
+def drawn() -> Cases:
+    """Twenty tables of random shape, format, type and writer. MRPCA_DRAW, a number, draws others."""
+    rng = random.Random(int(os.environ.get("MRPCA_DRAW", 0)))
+    for _ in range(20):
+        n = p = MOST_CELLS
+        while n * p > MOST_CELLS:
+            n, p = (round(low * (high / low) ** rng.random()) for low, high in ((50, 5e6), (5, 1e5)))
+        form, writer = rng.choice([key for key in SAVED if key[1] != "DuckDB" or p <= 20_000])
+        generators = [datasets.low_rank, datasets.singles, datasets.readings, datasets.counts]
+        data = Data(
+            rng.choice(generators + [datasets.embeddings] * (form == "Parquet" and p <= 4096)),
+            n,
+            p,
+            SAVED[form, writer],
+        )
+        k, out = min(10, p - 1), f"scores{data.form.suffix[data.form.suffix.index('.') :]}"
+        ours = programs.fit(f"--components {k} --no-scale")
+        theirs = peer(SKLEARN.name, "any_pca", f"{{data}} {k}", tolerance=0.01).where(TIME_RATIO >= 1)
+        yield Case(data, [ours, theirs])
+        setup, ours = (
+            (ours.command, f"{theirs.command} pca.joblib"),
+            mrpca(f"transform ../model.npz {{data}} -o {out}", answer=answers.scores),
+        )
+        theirs = peer(
+            SKLEARN.name,
+            "sklearn_transform",
+            f"../pca.joblib {{data}} {out}",
+            answer=answers.scores,
+            tolerance=0.05,
+        )
+        yield Case(data, [ours, theirs.where(TIME_RATIO >= 1)], setup=setup)
 
 
 @suite
 def sparse() -> Cases:
-    """20 components of 200,000 sparse columns, each within 1%. Errors are against ARPACK."""
+    """20 components of 200,000 sparse columns, each within 0.1%. Errors are against ARPACK."""
     theirs = peer("scikit-learn, sparse", "truncated_pca", "{data} arpack 0.01", tolerance=0.01)
     yield Case(
         Data(datasets.topics, 1_000_000, 200_000, LIBSVM),
-        [FIT_20.where(MEMORY <= 3000), theirs.where(TIME_RATIO >= 1, TIME_RATIO >= 2)],
+        [FIT_20.where(MEMORY <= 1000), theirs.where(TIME_RATIO >= 2)],
         reference=ARPACK,
     )
 

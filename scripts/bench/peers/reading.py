@@ -27,3 +27,20 @@ def standardized(path: str) -> np.ndarray:
     """Scaled with the divisor n - 1, so that a kernel's gamma means the same as in mrpca."""
     X = matrix(path)
     return (X - X.mean(axis=0)) / X.std(axis=0, ddof=1)
+
+
+def vectors(path: str) -> np.ndarray:
+    """The one column of lists, in its own type."""
+    column = pl.read_parquet(path).to_series()
+    return (column.list.to_array(len(column[0])) if column.dtype == pl.List else column).to_numpy(
+        writable=True
+    )
+
+
+def as_stored(path: str) -> np.ndarray:
+    """Like `matrix`, but float32 stays float32, and a column of lists is the rows."""
+    if not path.endswith(".parquet"):
+        return matrix(path)
+    if next(iter(pl.read_parquet_schema(path).values())).is_nested():
+        return vectors(path)
+    return pl.read_parquet(path).to_numpy(writable=True)
