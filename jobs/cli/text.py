@@ -66,7 +66,11 @@ def _variance(model: Model) -> str:
 
 def _intake(model: Model) -> str:
     census, policy = model.census, model.recipe.intake.missing
-    skipped, missing = model.skipped_columns, model.missing
+    scaling, missing = model.projection.scaling, model.missing
+    skipped, count = (
+        census.skipped | scaling.skipped(NAMES),
+        len(census.skipped) + len(scaling.names) - len(model.columns),
+    )
     lines = [_listing("Used", model.columns)]
     lines += [_listing(f"Logged ({option})", names) for option, names in model.recipe.logged.items()]
     if skipped:
@@ -129,8 +133,11 @@ def _aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(map(line, rows))
 
 
-def _listing(title: str, names: Sequence[str], remark: Callable[[str], str] = lambda name: "") -> str:
-    rest = f" and {len(names) - NAMES:,} more" if len(names) > NAMES else ""
+def _listing(
+    title: str, names: Sequence[str], remark: Callable[[str], str] = lambda name: "", count: int = 0
+) -> str:
+    """`count` is of all the names, if only the first are given."""
+    rest = f" and {count - NAMES:,} more" if (count := count or len(names)) > NAMES else ""
     return _wrapped(f"{title}: {', '.join(_name(name) + remark(name) for name in names[:NAMES])}{rest}")
 
 

@@ -14,6 +14,7 @@ Rows: TypeAlias = Any  # a Matrix or a scipy.sparse.csr_array, one row for each 
 EPSILON = float(np.finfo(np.float64).eps)
 # With this share of the cells non-zero, dense rows take little more room, and far less time.
 DENSE_SHARE = 0.25
+SPARSE_SHARE = 0.04  # and with this share, X'X is quicker as a dense product
 MAX_DENSE_CELLS = 1 << 27  # sparse rows are never made dense past this: 1 GB
 SINGLE_COLUMNS = 128  # float32 rows at least this wide stay float32, which halves the time of products
 

@@ -10,6 +10,9 @@ import numpy as np
 from pca_core.base.arrays import Matrix, Rows, Vector, dense, is_sparse, stack
 from pca_core.base.parallel import cached
 
+PROBES = 12
+NEAR = 8  # ranges of the probes from zero: sums about zero then lose three digits at most
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -66,6 +69,18 @@ class Block:
             return values
         column = self.weights[:, None]
         return values.multiply(column).tocsr() if is_sparse(values) else values * column
+
+    def near_origin(self) -> tuple[Vector, Rows]:
+        """Like `about_origin`, but many rows that lie about zero stay as they are, and cost no copy.
+
+        Two sets of probes must both find them so, lest one far row be taken for their spread.
+        """
+        X, (rows, p) = self.X, self.X.shape
+        if self.gaps is None and self.weights is None and not is_sparse(X) and rows >= 8 * PROBES:
+            probes = X[:: rows // (2 * PROBES)][: 2 * PROBES].reshape(2, PROBES, p)
+            if (np.abs(probes[0, 0]) <= NEAR * np.ptp(probes, axis=1).min(axis=0)).all():
+                return np.zeros(p), X
+        return self.about_origin()
 
     def about_origin(self) -> tuple[Vector, Rows]:
         """An origin c near the rows, and X - c with zeros in the gaps.

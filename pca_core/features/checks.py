@@ -18,18 +18,20 @@ LARGEST = 1e140  # past this, sums of squares could overflow
 
 def cells(X: Rows, columns: Names, na_values: Names = (), refuse_gaps: bool = False) -> Block:
     """Some rows with their gaps marked."""
-    if is_sparse(X) and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS:
+    too_large = is_sparse(X) and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS
+    if too_large and na_values:
         _require_plain(X, columns, na_values)
     for code in gap_codes(na_values, X.dtype) if na_values else ():
         if ((X.data if is_sparse(X) else X) == code).any():
             X = np.where(dense(X) == code, np.nan, dense(X))
     X = floats(X)
-    flat = (X.data if is_sparse(X) else X).ravel(order="K")
-    with np.errstate(all="ignore"):
-        if float(flat @ flat) < LARGEST**2:  # one BLAS call clears a block with no NaN and nothing huge
-            return Block(X)
+    flat = X.data if is_sparse(X) else X
+    if float(flat.min(initial=0)) >= -LARGEST and float(flat.max(initial=0)) <= LARGEST:  # false of a NaN
+        return Block(X)
+    if too_large:
+        _require_plain(X, columns, na_values)
     X = dense(X).astype(np.float64, copy=False)
-    if float(np.fmax.reduce(flat)) > LARGEST or float(np.fmin.reduce(flat)) < -LARGEST:
+    if float(np.fmax.reduce(flat, axis=None)) > LARGEST or float(np.fmin.reduce(flat, axis=None)) < -LARGEST:
         row, j = np.argwhere(np.abs(X) > LARGEST)[0]
         problem = "is infinite" if np.isinf(X[row, j]) else f"is past the limit of {LARGEST:g}"
         raise CellError(int(row), columns[j], f"the value {problem}; --na-values={X[row, j]} makes it a gap")

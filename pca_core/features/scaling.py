@@ -47,13 +47,11 @@ class Scaling:
     def columns(self) -> Names:
         return self.names if self.is_whole else tuple([self.names[i] for i in self.used.tolist()])
 
-    @cached_property
-    def skipped(self) -> dict[str, str]:
-        unused = np.delete(np.arange(len(self.names)), self.used)
-        empty = np.isnan(self.means[unused]).tolist()
-        return {
-            self.names[i]: EMPTY if e else "constant" for i, e in zip(unused.tolist(), empty, strict=True)
-        }
+    def skipped(self, most: int | None = None) -> dict[str, str]:
+        """The columns that are not used, or the first of them, and why. A sparse table can have millions."""
+        unused = np.delete(np.arange(len(self.names)), self.used)[:most]
+        reasons = zip(unused.tolist(), np.isnan(self.means[unused]).tolist(), strict=True)
+        return {self.names[i]: EMPTY if empty else "constant" for i, empty in reasons}
 
     @cached_property
     def mean(self) -> Vector:

@@ -7,6 +7,8 @@ Decomposition".
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from itertools import count
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from pca_core.base.arrays import Matrix, Vector, squared_norms
 from pca_core.models import spectrum
 
 DEPENDENT = 1e-10  # of a block's largest squared singular value: directions below it are left out
+SPARE = 12  # directions beyond those wanted
+MOST_ROUNDS = 25
 EXACT = 1e-12  # of the first eigenvalue: a residual this small is rounding error
 
 
@@ -21,6 +25,9 @@ class Span:
     """Orthonormal directions Q and their products Y = A Q, a block at a time."""
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self._blocks: list[tuple[Matrix, Matrix]] = []
         self.M: Matrix = np.zeros((0, 0))  # Q'Y
         self.G: Matrix = np.zeros((0, 0))  # Y'Y
@@ -65,27 +72,36 @@ class Span:
         return Y
 
 
-def leading(A: Matrix, k: int) -> tuple[Vector, Matrix] | None:
-    """At least k leading eigenpairs, to rounding. None if they would take longer than a direct method."""
-    size, room = k + 12, len(A) // 5
-    if 4 * size > room:
+def leading(A: Matrix, guess: int, wanted: Callable[[Vector], int | None]) -> tuple[Vector, Matrix] | None:
+    """Leading eigenpairs, to rounding. None if they would take longer than a direct method.
+
+    `wanted` says how many, from lower bounds on the eigenvalues, or None if those are too few to tell.
+    """
+    size, room = guess + SPARE, len(A) // 3
+    if 3 * size > room:
         return None
-    span, W, before = Span(), np.random.default_rng(0).standard_normal((len(A), size)), math.inf
-    while True:
+    W = (
+        np.random.default_rng(0).standard_normal((size, len(A))) @ A
+    )  # the random block itself is of little use
+    span, W, before = Span(), W.T @ _whitener(W.T), math.inf
+    for rounds in count(1):
         span.add(W, (W.T @ A).T)
         values, C = spectrum.eigenpairs(span.M)
-        X, AX = span.combine(np.ascontiguousarray(C[:size].T))
-        R = AX - X * values[:size]
+        k = wanted(values)
+        X, AX = span.combine(np.ascontiguousarray(C[: max(size, (k or 0) + SPARE)].T))
+        R = AX - X * values[: X.shape[1]]
         residuals = np.sqrt(squared_norms(R.T)) / values[0]
-        if (worst := residuals[:k].max()) <= EXACT:
-            count = int(np.append(residuals > EXACT, True).argmax())
-            return values[:count], X.T[:count]
-        rounds_left = (room - span.size) // size
-        if not rounds_left or (span.size >= 4 * size and worst * (worst / before) ** rounds_left > EXACT):
-            return None
+        worst = residuals[:k].max()
+        if k and k <= len(residuals) and worst <= EXACT:
+            found = int(np.append(residuals > EXACT, True).argmax())
+            return values[:found], X.T[:found]
+        rounds_left = min((room - span.size) // size, MOST_ROUNDS - rounds)
+        if rounds_left < 1 or (rounds > 2 and (not k or worst * (worst / before) ** rounds_left > EXACT)):
+            break
         W, before = span.beyond(R[:, residuals > EXACT / 10], 1e-3), worst
         if not W.size:
-            return None
+            break
+    return None
 
 
 def _whitener(W: Matrix) -> Matrix:

@@ -105,13 +105,12 @@ class Full(Scatter):
     def top(self) -> Top:
         A, analysis = self.dense(), self.analysis
         total, least = float(A.trace()), float(np.abs(A.diagonal()).min())
-        if len(A) > ALL_PAIRS:
-            k = None if self._pairwise else analysis.components
-            values, vectors = (k and krylov.leading(A, k)) or _direct(A, analysis)
+        found = _leading(A, analysis, definite=not self._pairwise) if len(A) > ALL_PAIRS else None
+        if found:
+            values, vectors = found
             top = _top(values, vectors, analysis, None if len(values) == len(A) else total)
             if max(least, values[len(top.components) - 1]) >= values[0] / GRADED:
                 return top
-            A = self.dense()
         return _top(*_graded_eigenpairs(A), analysis)
 
     def values(self) -> Vector:
@@ -188,18 +187,36 @@ def _top(values: Vector, vectors: Matrix, analysis: Analysis, total: float | Non
     return Top(values, spectrum.kept(values, vectors, total, analysis), total, lowest)
 
 
-def _direct(A: Matrix, analysis: Analysis) -> tuple[Vector, Matrix]:
-    """All eigenvalues, and the kept vectors only, through a tridiagonal matrix. A is overwritten."""
+def _leading(A: Matrix, analysis: Analysis, definite: bool) -> tuple[Vector, Matrix] | None:
+    """Little more than the analysis asks for. None if that is so much that finding all is quicker."""
+    total, least = float(A.trace()), analysis.min_eigenvalue
+
+    def wanted(values: Vector) -> int | None:
+        """Only a share or a count can be settled by leading values: a threshold needs the next one too."""
+        if analysis.share and values.sum() < analysis.share * total:
+            return None
+        return analysis.components or spectrum.how_many(values, total, analysis)
+
+    # k components hold at most sqrt(k) times the matrix's Frobenius norm.
+    fewest = analysis.components or ((analysis.share or 0) * total / np.linalg.norm(A)) ** 2
+    if fewest > len(A) / 4:
+        return None
+    guess = analysis.components or int(1.2 * fewest) + 10
+    return (krylov.leading(A, guess, wanted) if definite and not least else None) or _direct(A, analysis)
+
+
+def _direct(A: Matrix, analysis: Analysis) -> tuple[Vector, Matrix] | None:
+    """All eigenvalues, and the kept vectors only, through a tridiagonal matrix."""
     from scipy.linalg import eigh_tridiagonal, lapack
 
     p = len(A)
-    reflectors, d, e, tau, _ = lapack.dsytrd(A.T, lower=1, lwork=64 * p, overwrite_a=1)
+    reflectors, d, e, tau, _ = lapack.dsytrd(A.T, lower=1, lwork=32 * p)
     values = lapack.dsterf(d, e)[0][::-1]
     k = spectrum.how_many(np.maximum(values, 0), float(np.maximum(values, 0).sum()), analysis)
     try:
         V = eigh_tridiagonal(d, e, select="i", select_range=(p - k, p - 1), lapack_driver="stemr")[1]
-    except np.linalg.LinAlgError:  # it can fail in a tight cluster
-        V = eigh_tridiagonal(d, e, select="i", select_range=(p - k, p - 1), lapack_driver="stebz")[1]
+    except np.linalg.LinAlgError:  # as it can be in a tight cluster
+        return None
     V[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, V[1:], lwork=64 * k + 8192)[0]
     return values, V.T[::-1]
 

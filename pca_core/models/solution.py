@@ -40,7 +40,7 @@ class Solution:
 
     @property
     def skipped_columns(self) -> dict[str, str]:
-        return self.census.skipped | self.projection.scaling.skipped
+        return self.census.skipped | self.projection.scaling.skipped()
 
     @property
     def missing(self) -> dict[str, int]:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pca_core.base.arrays import EPSILON, Matrix, Vector, dense, is_sparse
+from pca_core.base.arrays import EPSILON, SPARSE_SHARE, Matrix, Vector, dense, is_sparse
 from pca_core.base.names import Names
 from pca_core.features.block import Block
 from pca_core.summaries.base import Summarizer, alignment
@@ -24,9 +24,8 @@ from pca_core.summaries.pairs import Pairs
 
 MAX_COLUMNS = 20_000
 STRIP_CELLS = 1 << 15  # of U, moved at a time: they stay in the cache
-SINGLE_ROWS = 2048  # in one float32 product; the products are added in float64
+SINGLE_ROWS = 4096  # in one float32 product; the products are added in float64
 SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
-SPARSE_SHARE = 0.04  # with more of the cells non-zero, a dense product is the quicker
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +136,7 @@ class MomentsSummarizer(Summarizer):
         rows, p = block.X.shape
         if is_sparse(block.X) and block.X.nnz > SPARSE_SHARE * rows * p:
             return self._of_slices(block)
-        origin, D = block.about_origin()
+        origin, D = block.near_origin()
         e, U = block.total(D), dense(D.T @ block.weighted(D))
         if block.weights is not None:
             U = (U + U.T) / 2
@@ -158,7 +157,7 @@ class MomentsSummarizer(Summarizer):
     def _of_singles(self, block: Block) -> Moments | None:
         """Products in float32, in half the time. None if that would save little, or they leave its range."""
         X, (rows, p) = block.X, block.X.shape
-        if block.weights is not None or rows < SINGLE_ROWS:
+        if block.weights is not None or rows < SINGLE_ROWS // 2:
             return None
         origin = X[:: rows // 256].mean(axis=0, dtype=np.float64).astype(np.float32)
         e, U, ones = np.zeros(p), np.zeros((p, p)), np.ones(SINGLE_ROWS, np.float32)

@@ -15,7 +15,7 @@ from pca_core.base.arrays import Matrix, Rows, is_sparse
 from pca_core.base.budget import Spill
 from pca_core.tables.layout import Batch, Fault, Piece, Pieces, Split
 
-SPARSE_BYTES = 128 << 20  # sparse rows come back from disk far faster than they are multiplied
+SPARSE_BYTES = 32 << 20  # sparse rows come back from disk far faster than they are multiplied
 
 
 class Kept:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pca_core.base import budget, parallel
-from pca_core.base.arrays import Matrix, Rows, cells_per_row, evenly, is_sparse, stack
+from pca_core.base.arrays import SPARSE_SHARE, Matrix, Rows, cells_per_row, evenly, is_sparse, stack
 from pca_core.base.errors import CellError, InputError
 from pca_core.base.names import NUMBER, numbered, positions
 from pca_core.features import checks
@@ -83,7 +83,8 @@ class MemorySource:
         start = 0
         for table in self._tables:
             n, rows = table.shape[0], self._reader(table)
-            step = size if n <= size else size * len(self.recipe.inputs) // cells_per_row(rows(0, 16))
+            sparseness = len(self.recipe.inputs) // cells_per_row(rows(0, 16)) if n > size else 1
+            step = size * (sparseness if sparseness * SPARSE_SHARE > 1 else 1)
             for i in range(0, n, step):
                 if self._once:  # the iterator may fill the same array again
                     yield start + i, partial(lambda block: block, rows(i, step).copy())

@@ -222,13 +222,13 @@ def flat() -> Cases:
 
 @suite
 def vectors() -> Cases:
-    """128 components of float32 embeddings, and their scores as lists. Errors are against scikit-learn."""
+    """128 components of float32 embeddings, and their scores as lists. Errors are against NumPy in float64."""
     options = "--components 128 --no-scale"
     ours, theirs = (
-        programs.fit(options, tolerance=1e-3),
+        programs.fit(options, tolerance=1e-6),
         peer("faiss", "faiss_pca", "{data} 128", "faiss", tolerance=0.1),
     )
-    exact = peer("scikit-learn", "any_pca", "{data} 128")
+    exact = peer("float64", "vectors_reference", "{data}")
     for p, ratio in (768, 1.5), (384, 2), (512, 2):
         data = Data(datasets.embeddings, 300_000, p, SAVED["Parquet", "pandas"])
         yield Case(data, [ours.where(MEMORY <= 500), theirs.where(ratio <= TIME_RATIO)], reference=exact)

@@ -13,7 +13,6 @@ from pca_core.base.errors import InputError
 from pca_core.base.names import Names
 from pca_core.base.options import Analysis
 from pca_core.features.block import Block
-from pca_core.features.scaling import Scaling
 from pca_core.methods.base import Options, Source
 from pca_core.methods.randomized import solving
 from pca_core.methods.randomized.nystrom import Approximation, best_in
@@ -29,7 +28,7 @@ SUMMARIZER = Sketcher
 solve = solving.solve
 
 MAX_PASSES = 50
-AMPLE_CELLS = 1 << 23  # 64 MB; past this p l, a further pass costs less than a larger sketch
+AMPLE_CELLS = 1 << 22  # 32 MB; past this p l, a further pass costs less than a larger sketch
 USUAL_CELLS = 1 << 25  # 256 MB; the defaults pass this only to hold --components
 CLIFF = 0.02  # a later pass gains nothing from directions under this share of the last kept eigenvalue
 SPAN_CELLS = 1 << 23  # and the directions of past passes are thinned out past this, or past SPAN_COLUMNS
@@ -99,6 +98,10 @@ def _fit_nystrom(source: Source, options: Options, give_up: bool) -> Solution | 
     scaling, span = solving.scaling_of(digest), Span()
     diagonal, random = scaling.diagonal(digest.summary.n), digest.summarizer.random
     total, (Q, Y) = float(diagonal.sum()), solving.product(digest, scaling)
+    # k components hold at most sqrt(k) times the matrix's Frobenius norm, which a random product shows.
+    fewest = ((analysis.share or 0) * total) ** 2 / (np.vdot(Y, Y) / np.vdot(Q, Q) * len(Q))
+    if give_up and fewest > 2 * rooms[-1]:
+        return None
     made, exploring = 1, False
     while True:
         found = Approximation.of(Q, Y, diagonal, random)
@@ -110,6 +113,7 @@ def _fit_nystrom(source: Source, options: Options, give_up: bool) -> Solution | 
         size = _size(p, rooms[0], options)
         short = solving.falls_short(found.values, total, analysis) and size > len(found.values)
         if made == passes or (not (passes or short or exploring) and found.error(k) <= solving.TOLERANCE):
+            span.clear()
             digest = solving.with_product(digest, scaling, Q, Y) if made > 1 else digest
             return formulas.calibrated(solving.nystrom_model(digest, scaling, found), sample)
         if made == MAX_PASSES and not passes:
@@ -124,12 +128,18 @@ def _fit_nystrom(source: Source, options: Options, give_up: bool) -> Solution | 
         if made == 1:
             span.add(Q, Y)
             Y = found.vectors(min(aimed, Y.shape[1]))
+        fill, draw = digest.summarizer.fill, digest.summarizer.passes
+        del digest, found, Q  # (p, l) matrices, which the pass can do without
         W, fresh = span.beyond(Y[:, :aimed], FOUND), size - min(aimed, Y.shape[1])
-        sketcher = _next(digest.summarizer, scaling, W, fresh if W.size else size, options)
+        del Y
+        _thin(span, size, p)
+        width = min(W.shape[1] + (fresh if W.size else size), p)
+        W = solving.every_column(W, scaling)
+        sketcher = _sketcher(scaling.names, scaling.means, scaling.deviations, width, options, W, draw)
         exploring = 0 < sketcher.random < p  # the error estimate assumes that every direction was aimed
-        span = _thinned(span, size, p)
-        del digest, found, Q, Y, W  # (p, l) matrices, which the pass can do without
-        digest = source.summarize(sketcher)
+        del W
+        digest = source.summarize(replace(sketcher, fill=fill, passes=draw + 1))
+        del sketcher
         span.add(*solving.product(digest, scaling))
         (Q, Y), random, made = span.combine(_best(span, size)), 0, made + 1
 
@@ -155,14 +165,13 @@ def _best(span: Span, size: int) -> Matrix:
     return np.pad(C, ((0, 0), (0, min(size, span.size) - C.shape[1])))
 
 
-def _thinned(span: Span, size: int, p: int) -> Span:
-    """A span with room for another block: this one, or a new start from its best directions."""
+def _thin(span: Span, size: int, p: int) -> None:
+    """Make room for another block, by a new start from the best directions."""
     room = min(SPAN_CELLS // p, SPAN_COLUMNS)
-    if span.size + size <= room or span.size <= size:
-        return span
-    best = Span()
-    best.add(*span.combine(best_in(span)[:, : max(size, room // 2)]))
-    return best
+    if span.size > max(room - size, size):
+        Q, Y = span.combine(best_in(span)[:, : max(size, room // 2)])
+        span.clear()
+        span.add(Q, Y)
 
 
 def _past_the_cliff(found: Approximation, k: int) -> int | None:
@@ -171,15 +180,6 @@ def _past_the_cliff(found: Approximation, k: int) -> int | None:
     if found.hidden > cliff or found.values[-1] > cliff:
         return None
     return int(np.count_nonzero(found.values > cliff)) + 10
-
-
-def _next(
-    last: NystromSketcher, scaling: Scaling, W: Matrix, fresh: int, options: Options
-) -> NystromSketcher:
-    """The next pass's W: these directions, and some fresh random ones."""
-    known, size = solving.every_column(W, scaling), min(W.shape[1] + fresh, len(last.columns))
-    sketcher = _sketcher(last.columns, scaling.means, scaling.deviations, size, options, known, last.passes)
-    return replace(sketcher, fill=last.fill, passes=last.passes + 1)
 
 
 def _sketcher(
@@ -230,7 +230,7 @@ def _size(p: int, k: int, options: Options) -> int:
     if options.method.extra_components is not None:
         size = k + int(options.method.extra_components)
     else:
-        several = max(min(3 * k + 20, AMPLE_CELLS // p), 2 * k, k + 10)
+        several = max(min(3 * k + 20, AMPLE_CELLS // p), k + max(k // 2, 10))
         size = 10 * max(k, 20) if options.method.passes == 1 else several
         size = min(size, max(USUAL_CELLS // p, int(options.analysis.components or ROOMS[0]) + 10))
     _require_memory(p, min(size, p))

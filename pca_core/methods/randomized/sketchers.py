@@ -60,7 +60,7 @@ class Sketcher(Summarizer):
         if block.gaps is not None and self.fill is not None:
             X = np.where(block.gaps, np.nan_to_num(self.fill), block.X)
             block = Block(X, None, block.weights, block.key)
-        origin, D = block.about_origin()
+        origin, D = block.near_origin()
         margins = Margins.of(block, origin, D)
         if block.gaps is not None:
             return self._without_product(block.n, margins)

@@ -123,7 +123,7 @@ def parse(text: bytes, missing: Collection[str], known: range) -> Records:
     is_row[lines] = True
 
     qids = keys[:0]
-    if b"qid:" in text:
+    if has_qid(text):
         is_qid = stops[keys] - fields.starts[keys] == len(QID)
         for offset, letter in enumerate(QID.encode()):
             is_qid[is_qid] = data[fields.starts[keys[is_qid]] + offset] == letter
@@ -142,6 +142,10 @@ def parse(text: bytes, missing: Collection[str], known: range) -> Records:
         flaw.column = f"x{indices[np.searchsorted(stops[keys], flaw.position) - 1]}"
         raise
     return Records(begins[is_row], counts[is_row], indices, values, tags)
+
+
+def has_qid(text: bytes) -> bool:
+    return b"q" in text and b"qid:" in text  # one byte is found many times faster
 
 
 def tidy(text: bytes) -> bytes:

@@ -20,7 +20,7 @@ from pca_core.features.recipe import Recipe
 from pca_core.tables import frames
 from pca_core.tables.files import File
 from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Pieces, Request, Split, Survey
-from pca_core.tables.libsvm import grammar as libsvm_text
+from pca_core.tables.libsvm import grammar
 from pca_core.tables.libsvm.grammar import TAGS, Malformed, Records
 from pca_core.tables.text import cells
 from pca_core.tables.text.head import Head
@@ -104,7 +104,7 @@ def recognises(head: Head) -> bool:
         return True
     if _stray_options(head) or b":" not in head.text:
         return False
-    lines = [line for line in libsvm_text.tidy(head.text).splitlines()[:100] if len(line.split()) > 1]
+    lines = [line for line in grammar.tidy(head.text).splitlines()[:100] if len(line.split()) > 1]
     return 2 * sum(map(bool, map(_LINE.fullmatch, lines))) > len(lines)
 
 
@@ -114,9 +114,9 @@ def survey(head: Head, na_values: Names) -> Survey:
         raise InputError(f"{head.file} is LIBSVM text, to which {stray[0]} does not apply")
 
     def extent(chunk: Chunk) -> tuple[bool, int, bool, bool]:
-        text = libsvm_text.tidy(chunk.data)
+        text = grammar.tidy(chunk.data)
         try:
-            return *libsvm_text.extent(text), b"qid:" in text, not text.isspace()
+            return *grammar.extent(text), grammar.has_qid(text), not text.isspace()
         except Malformed as flaw:
             place = head.coding.place(_fault(head.file, Chunk(text, chunk.offset), flaw))
             raise InputError(f"{head.file}, {place}: {flaw.problem}") from None
@@ -163,7 +163,7 @@ class Reader:
         """A chunk in tidy, parsed slices. A malformed line is blanked out, and its fault put in `skipped`."""
         offset = chunk.offset
         for data, _ in whole_lines(io.BytesIO(chunk.data).read, SLICE_BYTES, last_line_end, file):
-            piece, parsed = Chunk(libsvm_text.tidy(data), offset), None
+            piece, parsed = Chunk(grammar.tidy(data), offset), None
             while parsed is None:
                 try:
                     parsed = self._parse(piece.data)
@@ -173,14 +173,14 @@ class Reader:
                         raise BadInput(skipped[0]) from None
                     doomed = len(skipped) > self.request.max_bad_rows  # the job will fail: look no further
                     piece = Chunk(
-                        b"\n" if doomed else libsvm_text.without_line(piece.data, flaw.position), offset
+                        b"\n" if doomed else grammar.without_line(piece.data, flaw.position), offset
                     )
             yield piece, *parsed
             offset += len(data)
 
     def _parse(self, text: bytes) -> tuple[Records, Matrix]:
         """The records, and (b, 3) the columns after the features: zeros, and the tags that are numbers."""
-        records = libsvm_text.parse(text, self.missing - {""}, range(self.layout.first, self.layout.last + 1))
+        records = grammar.parse(text, self.missing - {""}, range(self.layout.first, self.layout.last + 1))
         tags = np.zeros((len(records.counts), 1 + len(TAGS)))
         for tag in self.numeric_tags:
             tags[:, 1 + TAGS.index(tag)] = records.tags[tag].numbers(self.missing, tag)
