@@ -28,7 +28,7 @@ from pca_core.tables import frames, memory
 
 
 class Model(Solution):
-    """A fitted PCA. It is immutable and keeps its summary, so it can be merged or cut again without the data."""
+    """A fitted PCA. It is immutable, and keeps its summary to be merged or cut again without the data."""
 
     @classmethod
     def of_solution(cls, solution: Solution) -> Model:
@@ -116,7 +116,7 @@ class Model(Solution):
         return frames.like(scores, memory.by_blocks(scorer.unscore, T), self.recipe.features)
 
     def save(self, path: Path, overwrite: bool = False) -> None:
-        """Write the model atomically, to a local path or an hdfs:// or s3:// URI. It replaces only a model."""
+        """Write atomically, to a local path or an hdfs:// or s3:// URI. A model replaces only a model."""
         files.write(self, files.require_place_for_model(path, overwrite))
 
     def to_sklearn(self, whiten: bool = False) -> Any:

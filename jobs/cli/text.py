@@ -67,15 +67,13 @@ def _variance(model: Model) -> str:
 def _intake(model: Model) -> str:
     census, policy = model.census, model.recipe.intake.missing
     scaling, missing = model.projection.scaling, model.missing
-    skipped, count = (
-        census.skipped | scaling.skipped(NAMES),
-        len(census.skipped) + len(scaling.names) - len(model.columns),
-    )
+    skipped = census.skipped | scaling.skipped(NAMES)
+    count = len(census.skipped) + len(scaling.names) - len(model.columns)
     lines = [_listing("Used", model.columns)]
     lines += [_listing(f"Logged ({option})", names) for option, names in model.recipe.logged.items()]
     if skipped:
         lines.append(
-            _listing("Skipped", list(skipped), lambda name: f" ({display.printable(skipped[name])})")
+            _listing("Skipped", list(skipped), lambda name: f" ({display.printable(skipped[name])})", count)
         )
     if missing:
         worst = sorted(missing, key=missing.__getitem__, reverse=True)

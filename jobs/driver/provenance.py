@@ -49,7 +49,8 @@ def scores_in(session: Session, scorer: Scorer) -> Scores | None:
         return None
     if table.has((next_name,)):
         raise InputError(
-            f"{where} has {next_name}, and the model has {len(names)} components: these are another model's scores"
+            f"{where} has {next_name}, and the model has {len(names)} components: these are another "
+            "model's scores"
         )
     whitened, own = scorer.scoring.whiten, record(scorer, None)
     for file, found in records:
@@ -61,7 +62,8 @@ def scores_in(session: Session, scorer: Scorer) -> Scores | None:
             )
         if whitened not in (None, found["whiten"]):
             raise InputError(
-                f"{file} holds scores that are{' not' * whitened} whitened; leave out --{'no-' * (not whitened)}whiten, "
+                f"{file} holds scores that are{' not' * whitened} whitened; leave out "
+                f"--{'no-' * (not whitened)}whiten, "
                 "and give only files that were written alike"
             )
         whitened = found["whiten"]

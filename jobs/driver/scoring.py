@@ -144,7 +144,7 @@ def _kept(table: Table, patterns: Names) -> Passing:
 
 
 def _require_outside(sink: Sink, paths: Sequence[Path], restore: bool) -> None:
-    """The next run on the same input would read the output too. Only rows could pass for input under a glob."""
+    """The next run would read the output as input. Beside a glob's files, only rows could pass for that."""
     place = sink.uri if sink.in_one_piece else f"{sink.uri}/part-00000{sink.suffix}"
     for path in paths:
         if (
@@ -153,7 +153,8 @@ def _require_outside(sink: Sink, paths: Sequence[Path], restore: bool) -> None:
             and (restore or storage.is_folder(storage.resolve(path)))
         ):
             raise InputError(
-                f"{storage.shown(sink.uri)} is inside the input {path}, and would be read as part of it from now "
+                f"{storage.shown(sink.uri)} is inside the input {path}, and would be read as part of it "
+                "from now "
                 "on; choose another output"
             )
 

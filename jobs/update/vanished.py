@@ -120,10 +120,12 @@ def _refusal(part: Part, lost: Stamp, heir: Stamp | None) -> InputError:
     )
     if heir is None:
         return InputError(
-            f"--keep-deleted: {storage.shown(part.name)} has lost files, and their rows are in one summary with rows "
+            f"--keep-deleted: {storage.shown(part.name)} has lost files, and their rows are in one "
+            "summary with rows "
             f"that are counted elsewhere too; pass --replaced {name} to count it as it is now"
         )
     return InputError(
-        f"--keep-deleted: {lost.file} {what}, and the newer {heir.file} could hold its rows. If it does, or corrects "
+        f"--keep-deleted: {lost.file} {what}, and the newer {heir.file} could hold its rows. If it "
+        "does, or corrects "
         f"them, pass --replaced {name}; if they are gone for good, --expired {name}. Both take globs"
     )

@@ -73,7 +73,7 @@ def counted(
 
 
 def gap_codes(texts: Sequence[str], dtype: np.dtype | type = np.float64) -> Vector:
-    """The --na-values that are numbers, as a column of this type holds them: -999.9 is -999.90002 in float32."""
+    """The --na-values that are numbers, as a column of this type holds them: float32 has -999.90002."""
     numbers = []
     for text in texts:
         with suppress(ValueError):

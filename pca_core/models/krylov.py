@@ -37,12 +37,13 @@ class Span:
         return len(self.M)
 
     def add(self, W: Matrix, Y: Matrix) -> None:
-        """Take in directions that are about orthogonal to those here, such as `beyond` gives."""
+        """Take in what is new in these directions, which may be nothing."""
+        lengths = np.sqrt(squared_norms(W.T))
         for Q, AQ in self._blocks:
             overlap = Q.T @ W
             if np.abs(overlap).max(initial=0) > 1e-14:
                 W, Y = W - Q @ overlap, Y - AQ @ overlap
-        K = _whitener(W)
+        K = _whitener(W, lengths)
         W, Y = W @ K, Y @ K
         self._blocks.append((W, Y))
         self.M = _bordered(self.M, np.vstack([Q.T @ Y for Q, _ in self._blocks]))
@@ -104,13 +105,13 @@ def leading(A: Matrix, guess: int, wanted: Callable[[Vector], int | None]) -> tu
     return None
 
 
-def _whitener(W: Matrix) -> Matrix:
-    """K such that W K is orthonormal."""
+def _whitener(W: Matrix, lengths: Vector | None = None) -> Matrix:
+    """K such that W K is orthonormal. If W is a remainder, it is judged by the `lengths` that it had."""
     gram = W.T @ W
-    lengths = np.sqrt(gram.diagonal())
+    lengths = np.sqrt(gram.diagonal()) if lengths is None else lengths
     unit = 1 / np.where(lengths > 0, lengths, np.inf)
     values, vectors = spectrum.eigenpairs(gram * np.outer(unit, unit))
-    real = values > DEPENDENT * values.max(initial=0)
+    real = values > DEPENDENT * values.max(initial=1)
     return unit[:, None] * vectors[real].T / np.sqrt(values[real])
 
 

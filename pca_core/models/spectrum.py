@@ -50,7 +50,7 @@ def kept(eigenvalues: Vector, vectors: Matrix, total: float, analysis: Analysis)
 
 
 def orthonormal(rows: Matrix, values: Vector) -> Matrix:
-    """(k, p) unit eigenvectors, from a Gram matrix's. That blurs those of tiny eigenvalues, and loses null ones."""
+    """(k, p) unit eigenvectors. A Gram matrix blurs those of tiny eigenvalues, and loses null ones."""
     if values[-1] <= 1e-6 * values[0]:
         return np.linalg.qr(rows.T)[0].T
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)

@@ -14,7 +14,7 @@ from pca_core.tables import frames
 
 POINTS = 2000  # in the score plot
 TITLE = "Principal components"
-MARK = b"""content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">"""  # atop every report of ours
+MARK = b"""content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">"""  # atop our reports
 
 
 def require_libraries() -> None:

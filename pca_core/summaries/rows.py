@@ -99,7 +99,7 @@ class Factor:
         return squared_norms(self.F.T)
 
     def turned(self, Q: Matrix) -> Factor:
-        """With Q the left singular vectors, as rows, this leaves singular values times right vectors: no row."""
+        """With Q' the left singular vectors, this leaves singular values times right vectors, and no row."""
         return replace(self, F=Q @ self.F)
 
     def moments(self) -> Moments:

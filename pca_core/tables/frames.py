@@ -105,7 +105,7 @@ def reader(table: Any, names: Names, na_values: Names = ()) -> Callable[[int, in
 def rows_for(data: Any, recipe: Recipe, columns: Names) -> Rows:
     """Some of a recipe's features, from a table.
 
-    An array has no names, so it must be `columns`, or all the features, or as wide as the one that was fitted.
+    An array has no names, so it must be `columns`, or all the features, or as wide as the fitted one.
     """
     if is_frame(table := as_table(data)):
         return reader(table, columns, recipe.intake.na_values)(0, len(table))

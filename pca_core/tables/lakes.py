@@ -27,7 +27,7 @@ def refuse_if_root(folder: str, children: Sequence[Entry]) -> None:
 
 
 def refuse_if_inside(uris: Sequence[str]) -> None:
-    """Refuse several files of one such table, which is what a shell makes of a glob. One can double no row."""
+    """Refuse several files of one such table, as a shell makes of a glob. One alone can double no row."""
     if len(uris) < 2:
         return
     for uri in uris:

@@ -28,7 +28,7 @@ OPENED_BYTES = 128 << 20  # opening a wide row group decodes all of it, so open 
 def sample(table: Table, request: Request, vet: Callable[[Rows], object], kept: Kept | None = None) -> Rows:
     """Evenly spaced rows of `request.numbers`, with NaN in the gaps. `vet` may raise a CellError.
 
-    Each place gives its first batch. A large, wide row group gives all, as it decodes all, and they are `kept`.
+    Each place gives its first batch. A large, wide row group is decoded whole, so it gives all, to be `kept`.
     """
     opened = OPENED_BYTES // (table.reader_bytes() + 1)
     splits = list(table.splits(max(table.size // PLACES, MIN_PLACE_BYTES) if opened > 1 else MIN_PLACE_BYTES))

@@ -80,7 +80,8 @@ class Sink(ABC):
             return OneFile(uri, suffix)
         if name.endswith(_OTHERS):
             raise InputError(
-                f"{path}: such a file cannot be written; end the name in .parquet, .csv or .tsv (these two may "
+                f"{path}: such a file cannot be written; end the name in .parquet, .csv or .tsv (these "
+                "two may "
                 "add .gz, .bz2 or .zst), or name a folder"
             )
         suffixes = {layout.output_suffix for layout in table.layouts}

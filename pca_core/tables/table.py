@@ -54,7 +54,7 @@ class Table:
 
     @cached_property
     def schema(self) -> dict[str, str]:
-        """Every column of any file, and its kind. One that is numeric anywhere is numeric: no file hides it."""
+        """Every column of any file, and its kind. One that is numeric in any file is numeric."""
         if not self.layouts:
             return {}
         first, *others = self.layouts

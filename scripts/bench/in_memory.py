@@ -1,4 +1,4 @@
-"""Time `fit` and `transform` on arrays beside scikit-learn, in one process: python -m scripts.bench.in_memory"""
+"""Time `fit` and `transform` on arrays beside scikit-learn, in one process: make bench-memory"""
 
 from __future__ import annotations
 

@@ -222,7 +222,7 @@ def flat() -> Cases:
 
 @suite
 def vectors() -> Cases:
-    """128 components of float32 embeddings, and their scores as lists. Errors are against NumPy in float64."""
+    """128 components of float32 embeddings, and their scores as lists. Errors are against float64."""
     options = "--components 128 --no-scale"
     ours, theirs = (
         programs.fit(options, tolerance=1e-6),

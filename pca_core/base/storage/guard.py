@@ -35,7 +35,8 @@ def require_place(path: Path, kind: str, is_ours: Callable[[str], bool], overwri
             return uri
     way_out = ", or pass --overwrite" * (entry.kind == "file")
     raise InputError(
-        f"{storage.shown(uri)} exists and is not a {kind} of ours, so it stays; choose another output{way_out}"
+        f"{storage.shown(uri)} exists and is not a {kind} of ours, so it stays; choose another "
+        f"output{way_out}"
     )
 
 

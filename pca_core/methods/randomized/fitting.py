@@ -141,6 +141,7 @@ def _fit_nystrom(source: Source, options: Options, give_up: bool) -> Solution | 
         digest = source.summarize(replace(sketcher, fill=fill, passes=draw + 1))
         del sketcher
         span.add(*solving.product(digest, scaling))
+        exploring &= span.size < scaling.used.size
         (Q, Y), random, made = span.combine(_best(span, size)), 0, made + 1
 
 

@@ -69,7 +69,7 @@ class Approximation:
 
 
 def best_in(span: Span) -> Matrix:
-    """The combinations of a span's directions that come nearest to N's eigenvectors, the leading ones first."""
+    """The combinations of a span's directions that come nearest to N's eigenvectors, in their order."""
     K = _inverse_root(span.M)
     values, V = spectrum.eigenpairs(K.T @ span.G @ K)
     return span.M @ K @ V[values > 16 * EPSILON * values[0]].T

@@ -133,7 +133,8 @@ def nystrom_model(digest: Digest, scaling: Scaling, found: Approximation) -> Sol
     if short:
         goal = f"{analysis.share:.1%}" if analysis.share else f"--min-eigenvalue {analysis.min_eigenvalue:g}"
         notes.append(
-            f"The sketch ran out before {goal}: its {k:,} components reach {values[:k].sum() / total:.1%} of the "
+            f"The sketch ran out before {goal}: its {k:,} components reach "
+            f"{values[:k].sum() / total:.1%} of the "
             "variance. For more, fit with a larger --components, or with --mode regular."
         )
     figures = {"error_estimate": error, "converged": error <= TOLERANCE}

@@ -1,4 +1,4 @@
-"""Arrow fields as columns of floats. A number is one column, and a list or vector `v` is `v[0]`, `v[1]`, ..."""
+"""Arrow fields as columns of floats. A number is one, and a list or vector `v` is `v[0]`, `v[1]`, ..."""
 
 from __future__ import annotations
 

@@ -17,13 +17,17 @@ def to_matrix(table: pa.Table | pa.RecordBatch) -> Matrix:
     """Numeric fields as one matrix, in one library call. It is float32 if they all are, or else float64."""
     if not table.num_rows:
         return np.empty((0, table.num_columns))
-    batch = table.combine_chunks().to_batches()[0] if isinstance(table, pa.Table) else table
-    if set(batch.schema.types) not in ({pa.float64()}, {pa.float32()}):
+    batch, *more = table.to_batches() if isinstance(table, pa.Table) else [table]
+    if more:
+        batch = table.combine_chunks().to_batches()[0]
+    types = set(batch.schema.types)
+    if not all(pa.types.is_integer(type_) or type_ in (pa.float32(), pa.float64()) for type_ in types):
         try:
             batch = pa.RecordBatch.from_arrays(list(map(_floats, batch.columns)), names=batch.schema.names)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise InputError(f"a column is not numeric: {error}") from error
-    return batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+    X = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+    return X if types == {pa.float32()} else X.astype(np.float64, copy=False)
 
 
 def item_type(type_: pa.DataType) -> pa.DataType | None:

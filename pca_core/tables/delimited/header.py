@@ -133,7 +133,10 @@ class Top:
         for j in self.numeric:
             dressed = row[j] not in self.missing | cells.BOOLEANS and not cells.is_plain(row[j])
             if self._is_word(row[j]) or (dressed and rest and cells.is_plain(rest[0][j])):
-                return f"line {first.line + 1}, column 'x{j + 1}': {row[j]!r} is not a plain number; {ASK_HEADER}"
+                return (
+                    f"line {first.line + 1}, column 'x{j + 1}': {row[j]!r} is not a plain number; "
+                    f"{ASK_HEADER}"
+                )
         why = why_labels([[r[j] for r in (row, *rest)] for j in self.numeric])
         if not row[0] and all(row[1:]) and len({r[0] for r in rest} - {""}) == len(rest) > 1:
             counts_or_names = 0 not in self.numeric or all(r[0].isdigit() for r in rest)

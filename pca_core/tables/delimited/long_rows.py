@@ -13,8 +13,10 @@ from pca_core.tables.arrow.tensors import to_matrix
 
 
 def parse(data: bytes, mark: bytes, width: int, span: range, convert: Any) -> tuple[Matrix, bytes] | None:
-    """The cells in `span` of each line as numbers, and the others as lines of their own, with that span as one
-    empty cell. None if a line is not as wide as it should be. `convert` names the one column "0"."""
+    """The cells in `span` of each line as numbers, and the lines with that span as one empty cell.
+
+    None if a line is not as wide as it should be. `convert` names the one column "0".
+    """
     middles, others, after = [], [], width - span.stop
     for line in filter(None, data.splitlines()):
         if line.count(mark) != width - 1:  # a short row would shift all the rest

@@ -89,7 +89,10 @@ class Parser:
             and not dialect.told
             and dialect.may_be_backslashed(data)
         ):
-            problem = "a backslash stands before a quote; pass --quotes backslash if Spark wrote it, or else --quotes double"
+            problem = (
+                "a backslash stands before a quote; pass --quotes backslash if Spark wrote it, or else "
+                "--quotes double"
+            )
             raise BadInput(fault(count_lines(data[: data.index(b'\\"')]), None, problem))
         skipped: tuple[Fault, ...] = ()
         bare = (0, 0)

@@ -16,6 +16,7 @@ from pca_core.base.arrays import Matrix
 from pca_core.base.budget import Spill
 
 SLAB_BYTES = 2 << 20  # stays in the cache
+SLAB_COLUMNS = 128  # and so do the columns' decoders
 
 Decoder = Callable[[Sequence[slice]], Iterator[Matrix]]  # ranges of columns -> all the rows of each
 
@@ -25,7 +26,7 @@ def blocks(
 ) -> deque[Callable[[], Matrix]]:
     """For each block of `size` rows, a call that gives it. Past `memory` bytes, they wait on disk."""
     (rows, p), cell = shape, np.dtype(dtype).itemsize
-    starts, width = range(0, rows, size), max(SLAB_BYTES // (cell * rows), 8)
+    starts, width = range(0, rows, size), min(max(SLAB_BYTES // (cell * rows), 8), SLAB_COLUMNS)
     empty = [partial(np.empty, (min(size, rows - i), p), dtype, "F") for i in starts]
     held = [make() for make in empty[: memory // (cell * size * p)]]
     spill = Spill() if len(held) < len(empty) else None

@@ -1,4 +1,4 @@
-"""Parquet out. The footer records how the file was made, and the Spark types of the columns that were kept."""
+"""Parquet out. The footer records how the file was made, and the Spark types of the kept columns."""
 
 from __future__ import annotations
 

@@ -1,4 +1,5 @@
 import csv
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -148,3 +149,23 @@ def test_a_kept_partition_that_one_file_lacks_is_refused_by_name(tmp_path, model
     save(data / "loose.csv", csv_text(X))
     with pytest.raises(InputError, match="loose.csv has no column 'day'"):
         jobs.transform(model, data, tmp_path / "out.csv", keep="day")
+
+
+@pytest.mark.parametrize("launch", [{}, {"runner": "local", "split_size": 15_000}], ids=str)
+def test_logs_in_files(tmp_path, launch):
+    rows = np.column_stack([np.exp(X[:, 0] / 9), X[:, 1:]])
+    path = save(tmp_path / "a.csv", csv_text(rows))
+    model = jobs.fit(path, log="a", components=5, **launch)
+    jobs.transform(model, path, tmp_path / "scores.parquet", **launch)
+    assert_allclose(read(tmp_path / "scores.parquet")[["PC1", "PC2"]], SCORES, atol=1e-9)
+    jobs.reconstruct(model, tmp_path / "scores.parquet", tmp_path / "rows.csv", **launch)
+    assert_allclose(read(tmp_path / "rows.csv"), rows, rtol=1e-9)
+    save(path, csv_text(rows) + "-2,1,1,1,1\n")
+    for verb in (
+        partial(jobs.fit, path, log="a"),
+        partial(jobs.transform, model, path, tmp_path / "out.csv"),
+    ):
+        with pytest.raises(
+            InputError, match="a.csv, line 402, column 'a': --log needs values above 0, not -2"
+        ):
+            verb(**launch)

@@ -18,7 +18,7 @@ def with_column(X, name, cell):
 
 
 def night(lake, name, text, refused=None, **options):
-    """Write or remove a file. The update then gives `fit`'s model, or both are `refused` with such a message."""
+    """Write or remove a file. The update then gives `fit`'s model, or both are `refused` in such words."""
     (lake.data / name).unlink() if text is None else save(lake.data / name, text)
     if refused is None:
         lake.update(**options)

@@ -173,6 +173,18 @@ def test_a_sample_of_hardly_any_rows(rows):
     assert accuracy(Watched(X, X[:rows], components=5).fit(), X)[1] <= 0.001
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_passes_that_use_up_every_direction(seed):
+    rng = np.random.default_rng(seed)
+    p = int(rng.integers(60, 500))
+    X = rng.normal(size=(int(rng.integers(40, 900)), p)) * np.arange(1, p + 1) ** -rng.uniform(0, 0.6)
+    X[:, rng.random(p) < 0.05] = 1
+    rule = rng.choice([{}, {"variance": 0.5}, {"components": 30}, {"components": 10, "passes": 12}])
+    model = pca_core.fit(X, mode="randomized", scale=False, **rule)
+    exact = np.linalg.svd(X - X.mean(axis=0), compute_uv=False) ** 2 / (len(X) - 1)
+    assert model.eigenvalues[: model.n_components] == pytest.approx(exact[: model.n_components], rel=1e-3)
+
+
 def test_the_85_percent_rule_grows_the_sketch():
     source = Watched(table("1/i"), scale=False)
     model, exact = source.fit(), svd_pca(table("1/i"), scale=False)[0]
