@@ -13,6 +13,7 @@ from sklearn.decomposition import KernelPCA
 import pca_core
 from jobs.update import restore, update
 from pca_core import InputError
+from pca_core.stored import schema
 from tests.commands import ROOT, csv_text, save
 from tests.jobs.update.lake import assert_pca_up_to_signs
 from tests.reference import assert_is_pca_of, svd_pca
@@ -102,19 +103,12 @@ def test_a_newer_version_is_refused_by_name(tmp_path):
         pca_core.load(tmp_path / "model.npz")
 
 
-def objects(node):
-    """Every typed object in some JSON."""
-    if isinstance(node, dict) and node.keys() == {"type", "fields"}:
-        yield node
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from objects(child)
-
-
 def test_the_page_has_every_stored_type_and_field():
     rows = re.findall(r"^\| (`.*?) \| (.*)", (ROOT / "docs/formats.md").read_text(), re.MULTILINE)
     described = {tag: text for tags, text in rows for tag in re.findall("`(.*?)`", tags)}
     described["kernel model"] += described["model"]
     described["unscaled"] += described["scaling"]
-    for path in V1.rglob("*.npz"):
-        for found in objects(header_of(path)):
-            assert [name for name in found["fields"] if f"`{name}`" not in described[found["type"]]] == []
+    stored = [*((tag, fields) for tag, (_, fields) in schema.TYPES.items()), *schema.STATE.items()]
+    stored += [("kernel model", fields) for _, fields in schema.PROJECTIONS.values()]
+    for tag, fields in [*stored, ("model", " ".join(schema.MODEL))]:
+        assert [name for name in fields.split() if f"`{name}`" not in described[tag]] == []
