@@ -10,7 +10,7 @@ import numpy as np
 
 from pca_core import methods
 from pca_core.analysis import loadings
-from pca_core.base import storage
+from pca_core.base import notes, storage
 from pca_core.base.arrays import Matrix, Vector
 from pca_core.base.codec import Archive
 from pca_core.base.errors import InputError
@@ -33,6 +33,12 @@ class Model(Solution):
     @classmethod
     def of_solution(cls, solution: Solution) -> Model:
         return cls(*(getattr(solution, field.name) for field in fields(Solution)))
+
+    @classmethod
+    def announced(cls, solution: Solution) -> Model:
+        """A new one, whose notes its maker is yet to hear."""
+        notes.tell(solution.notes, notes.ModelNote)
+        return cls.of_solution(solution)
 
     def __repr__(self) -> str:
         share = self.explained_variance_ratio[: self.n_components].sum()
@@ -135,7 +141,7 @@ def fit(data: Any, **options: Any) -> Model:
     """
     refuse_unknown(options, *Options.GROUPS)
     settings = Options.of(options)
-    return Model.of_solution(methods.fit(memory.MemorySource(data, settings), settings))
+    return Model.announced(methods.fit(memory.MemorySource(data, settings), settings))
 
 
 def solve(*sources: Model | Digest | Path, **analysis: Any) -> Model:
@@ -150,7 +156,7 @@ def solve(*sources: Model | Digest | Path, **analysis: Any) -> Model:
     solution = methods.solve(replace(digest, analysis=digest.analysis.but(**analysis)))
     if isinstance(first, Solution) and len(sources) == 1:
         solution = methods.keeping_sample(solution, first)
-    return Model.of_solution(solution)
+    return Model.announced(solution)
 
 
 def load(path: Path) -> Model:

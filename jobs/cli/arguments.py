@@ -41,7 +41,11 @@ class Parser(argparse.ArgumentParser):
             section = self.add_argument_group(group.__doc__)
             for spec in fields(group):
                 details = dict(spec.metadata["argparse"])
-                if details.pop("python_only", False) or (only and spec.name not in only):
+                if (
+                    details.pop("python_only", False)
+                    or (only and spec.name not in only)
+                    or spec.name in self._keywords
+                ):
                     continue
                 if details.get("type") is bool:
                     del details["type"]

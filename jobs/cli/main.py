@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -99,6 +100,8 @@ def _fail(reason: object, code: int) -> int:
 
 def _log_to_stderr(verbose: bool, quiet: bool) -> None:
     """mrjob's debug level stays off whatever is asked: it prints the environment, credentials and all."""
+    from pca_core.base import notes
+
     levels = {
         "mrpca": logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO,
         "mrjob": logging.INFO if verbose else logging.ERROR,
@@ -107,3 +110,10 @@ def _log_to_stderr(verbose: bool, quiet: bool) -> None:
         logger = logging.getLogger(name)
         logger.setLevel(level)
         logger.handlers = [logging.StreamHandler(sys.stderr)]
+
+    def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        logging.getLogger("mrpca").warning("%s", message)
+
+    warnings.showwarning = show  # type: ignore[assignment]
+    warnings.simplefilter("always", notes.Note)
+    warnings.simplefilter("ignore", notes.ModelNote)  # they are printed with the model

@@ -18,7 +18,7 @@ from pca_core.summaries.digest import Digest
 def fit(inputs: Inputs, **options: Any) -> Model:
     """PCA of files, folders, globs or URIs: `fit("hdfs:///sales", runner="hadoop", components=5)`."""
     with _source(inputs, options) as (source, settings):
-        return Model.of_solution(methods.fit(source, settings))
+        return Model.announced(methods.fit(source, settings))
 
 
 def summarize(inputs: Inputs, **options: Any) -> Digest:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,7 +14,7 @@ from jobs.runners.launch import Launch
 from jobs.task.actions import Passing, Transform
 from jobs.task.work import Part
 from pca_core import Model, methods
-from pca_core.base import budget, storage
+from pca_core.base import budget, notes, storage
 from pca_core.base.arrays import Rows
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, find, matching
@@ -27,8 +26,6 @@ from pca_core.tables import listing, sampling
 from pca_core.tables.sink import Sink
 from pca_core.tables.table import Table
 from pca_core.tables.writer import ROWS, SCORES, Contents
-
-log = logging.getLogger("mrpca")
 
 
 @dataclass(frozen=True)
@@ -167,8 +164,6 @@ def _in_order(parts: Sequence[Part], table: Table) -> list[Part]:
 def _report_bare_rows(parts: list[Part]) -> None:
     last = max((i for i, part in enumerate(parts) if part.written), default=0)
     if count := sum(part.bare_above for part in parts) + sum(part.bare_below for part in parts[:last]):
-        log.warning(
-            "Left out %s of bare delimiters between other rows. Other programs may count such lines as rows, "
-            "so join on a --keep column and not by position",
-            f"{count:,} line{'s' * (count > 1)}",
-        )
+        lines = f"{count:,} line{'s' * (count > 1)}"
+        advice = "Other programs may count such lines as rows, so join on a --keep column and not by position"
+        notes.tell([f"Left out {lines} of bare delimiters between other rows. {advice}"])

@@ -15,9 +15,9 @@ from jobs.runners import open_runner
 from jobs.runners.launch import Launch, Runner
 from jobs.runners.progress import Progress
 from jobs.task.work import Action, Outcome, Work
-from pca_core.base import budget
+from pca_core.base import budget, notes
 from pca_core.base.errors import InputError, JobError
-from pca_core.base.names import Names
+from pca_core.base.names import Names, listed
 from pca_core.base.options import Reading
 from pca_core.tables import files
 from pca_core.tables.kept import Kept
@@ -35,6 +35,7 @@ class Session:
     reading: Reading
     launch: Launch
     runner: Runner
+    _told: tuple[Split, ...] = ()
 
     @classmethod
     @contextmanager
@@ -73,8 +74,16 @@ class Session:
 
         outcome = self.explained(job)
         self._require_unchanged()
-        for fault in outcome.examples:
-            log.warning("Skipped (1 of %s): %s", f"{outcome.bad_rows:,}", self.table.explain(fault))
+        if self.table.files != self._told:  # later passes leave out the same rows
+            self._told = self.table.files
+            notes.tell(
+                f"Skipped (1 of {outcome.bad_rows:,}): {self.table.explain(x)}" for x in outcome.examples
+            )
+            if outcome.totals:
+                log.info(
+                    "Left out as totals: %s",
+                    listed(f"{label} ({n:,})" for label, n in outcome.totals.items()),
+                )
         return outcome
 
     def explained(self, read: Callable[[], T]) -> T:

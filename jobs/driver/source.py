@@ -14,7 +14,9 @@ from jobs.task.actions import Summarize
 from pca_core.base.arrays import Rows
 from pca_core.base.options import Analysis
 from pca_core.features.block import Block
+from pca_core.features.extremes import Extremes
 from pca_core.features.recipe import Recipe
+from pca_core.features.scaling import Scaling
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.tally import NOTHING
@@ -32,15 +34,20 @@ class FileSource:
     skipped: dict[str, str]
     analysis: Analysis
     _rows: int = 0  # in a batch, once that is the same for every pass
+    extremes: Extremes | None = None  # of all that it has read
     _kept: Kept | None = None
 
     def summarize(self, summarizer: Summarizer) -> Digest:
-        return self.summarize_groups(summarizer)[""]
+        return self.summarize_groups(summarizer, look=self.extremes is None)[""]
 
-    def summarize_groups(self, summarizer: Summarizer) -> dict[str, Digest]:
+    def summarize_groups(self, summarizer: Summarizer, look: bool = True) -> dict[str, Digest]:
         """One pass, and a digest for each `group` of the table's files."""
         request = self._request(self._rows or summarizer.block_rows(len(self.recipe.inputs)))
-        tallies = self.session.run(request, Summarize(self.recipe, summarizer), self._kept).tallies
+        tallies = self.session.run(request, Summarize(self.recipe, summarizer, look), self._kept).tallies
+        for seen in filter(None, (tally.extremes for tally in tallies.values())):
+            self.extremes = self.extremes + seen if self.extremes else seen
+        if self.extremes and look:
+            self.extremes.refuse_codes(self.recipe.features, self._where)
         keys = defaultdict(list)
         for whole in self.session.table.files:
             keys[whole.group].append(whole.file.key)
@@ -51,6 +58,9 @@ class FileSource:
             )
             for group, sources in keys.items()
         }
+
+    def notes(self, scaling: Scaling, n: float) -> list[str]:
+        return self.extremes.notes(self.recipe, scaling, n, self._where) if self.extremes else []
 
     def has_at_most(self, rows: int) -> bool:
         return self.session.explained(lambda: self.session.table.has_at_most(rows))
@@ -72,6 +82,9 @@ class FileSource:
         other = replace(self.session, table=Table.open(list_files([table]), self.session.reading, na_values))
         other.table.require(features)
         return other.explained(lambda: sampling.every_row(other.table, other.request(features, na_values)))
+
+    def __post_init__(self) -> None:
+        self._where = self.session.table.where  # an update narrows the session's table for each job
 
     def _request(self, rows: int) -> Request:
         return self.session.request(self.recipe.inputs, self.recipe.intake.na_values, rows)

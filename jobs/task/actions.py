@@ -27,6 +27,7 @@ from pca_core.tables.table import Task
 class Summarize:
     recipe: Recipe
     summarizer: Summarizer
+    looks: bool = False  # for extremes, as a first pass does
 
     job: ClassVar[str] = "jobs.mr_summarize"
     prefers_one_task = False
@@ -40,7 +41,8 @@ class Summarize:
         return self.summarizer.summary_bytes
 
     def apply(self, batch: Batch, split: Split) -> Outcome:
-        tally = Tally.of(batch.X, self.recipe, self.summarizer, batch.key)
+        locate = batch.place if self.looks else None
+        tally = Tally.of(batch.X, self.recipe, self.summarizer, batch.key, locate)
         return Outcome({split.group: tally + Tally(None, Census(bad_rows=len(batch.skipped)))})
 
     def collect(self, results: Iterable[Outcome], task: Task) -> Outcome:

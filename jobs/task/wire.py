@@ -9,6 +9,7 @@ from jobs.task.work import Outcome, Part, Work
 from pca_core.base.codec import Codec
 from pca_core.base.options import Scoring
 from pca_core.features.block import Block
+from pca_core.features.extremes import Extremes, Suspect
 from pca_core.models.scorer import Scorer
 from pca_core.stored import schema
 from pca_core.summaries.rows import RowsSummarizer, Stack
@@ -32,7 +33,7 @@ class Brief:
 
 WIRE = Codec.of(
     *(cls for cls, _ in (*schema.TYPES.values(), *schema.PROJECTIONS.values())),
-    *(Block, RowsSummarizer, Stack, Sample, SampleSummarizer, Tally, Scorer, Scoring),
+    *(Block, RowsSummarizer, Stack, Sample, SampleSummarizer, Tally, Extremes, Suspect, Scorer, Scoring),
     *(File, Split, Request, Fault, Parts, *LAYOUT_TYPES, *WRITER_TYPES),
     *(Brief, Work, Summarize, Transform, Passing, Outcome, Part),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -40,6 +41,7 @@ class Outcome:
     rows: int = 0
     bad_rows: int = 0
     examples: tuple[Fault, ...] = ()
+    totals: dict[str, int] = field(default_factory=dict)  # label -> rows left out, for the commonest labels
 
     def __add__(self, other: Outcome) -> Outcome:
         added = {group: self.tallies.get(group, NOTHING) + tally for group, tally in other.tallies.items()}
@@ -50,6 +52,9 @@ class Outcome:
             self.rows + other.rows,
             self.bad_rows + other.bad_rows,
             (self.examples + other.examples)[:EXAMPLES],
+            dict((Counter(self.totals) + Counter(other.totals)).most_common(100))
+            if other.totals
+            else self.totals,
         )
 
     @classmethod
@@ -114,7 +119,12 @@ class Work:
         def process(item: tuple[Split, Piece]) -> tuple[Any, Outcome, int]:
             split, piece = item
             batch = piece()
-            read = Outcome(rows=batch.X.shape[0], bad_rows=len(batch.skipped), examples=batch.skipped)
+            read = Outcome(
+                rows=batch.X.shape[0],
+                bad_rows=len(batch.skipped),
+                examples=batch.skipped,
+                totals=dict(Counter(batch.totals)),
+            )
             try:
                 return self.action.apply(batch, split), read, batch.size
             except CellError as error:

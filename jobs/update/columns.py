@@ -34,7 +34,9 @@ def choose(
                 "no file that counts is left to choose the columns from; run again when there is one"
             )
         return last.recipe, last.census.skipped
-    recipe, skipped = table.recipe(settings.options.intake, " and --reconfigure")
+    recipe, skipped = table.recipe(
+        settings.options.intake, " and --reconfigure", () if reconfigure else before.columns
+    )
     if unread and not reconfigure and table.is_open:  # a column that only vanished files mention still counts
         recipe = replace(
             recipe, features=recipe.features + tuple(_outside(before.columns, tuple(table.schema)))

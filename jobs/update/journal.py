@@ -12,6 +12,7 @@ from pathlib import Path
 
 from jobs.update.folder import Busy
 from pca_core.analysis.drift import Drift
+from pca_core.base import notes
 from pca_core.base.names import Names
 
 
@@ -28,6 +29,7 @@ class Run:
     pruned: Names = ()
     waiting: Names = ()  # files that changed while they were read
     drift: Drift | None = None
+    notes: tuple[str, ...] = ()  # what Python callers get as warnings
     error: str | None = None
     seconds: float = 0.0
 
@@ -38,11 +40,12 @@ def logged(log: Path) -> Iterator[Run]:
     run, start = Run(), time.monotonic()
 
     def append() -> None:
-        run.seconds = round(time.monotonic() - start, 3)
+        run.seconds, run.notes = round(time.monotonic() - start, 3), tuple(heard)
         _append(log, json.dumps(asdict(run)).encode() + b"\n")
 
     try:
-        yield run
+        with notes.recorded() as heard:
+            yield run
     except BaseException as error:
         run.outcome = "busy" if isinstance(error, Busy) else "failed"
         run.error = str(error) or type(error).__name__

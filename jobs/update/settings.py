@@ -64,7 +64,7 @@ class Tonight(Group):
 
 _RETENTION = {spec.name for spec in fields(Retention)}
 # No model depends on these, so they may differ from last night's.
-_FREE = _RETENTION | {"max_bad_rows", "mode", "seed", "passes", "extra_components"}
+_FREE = _RETENTION | {"as_is", "max_bad_rows", "mode", "seed", "passes", "extra_components"}
 _UNORDERED = {"exclude", "na_values", "log", "log1p"}  # not --columns, whose order is the model's
 
 

@@ -34,6 +34,7 @@ class Stock:
     recipe: Recipe
     skipped: dict[str, str]
     pruned: Names
+    source: FileSource | None  # that read tonight's files
 
 
 class Stocktaking:
@@ -47,6 +48,7 @@ class Stocktaking:
         self._window = Window.of(settings.retention.window, tonight.as_of)
         self._parts = {(part.name, part.files): part for part in before.present}
         self.known = survey.Known(before, settings, b"" if tonight.reread else folder.cached_layouts())
+        self._source: FileSource | None = None
         self.read: set[Part] = set()
         self.waiting: set[str] = set()  # the URIs of files
 
@@ -89,7 +91,14 @@ class Stocktaking:
         self._read([part for part in fresh if part.has_rows and part.columns != key], table, recipe)
         fresh = [self._parts.get((part.name, part.files), part) for part in fresh]
         state = replace(before, present=(*left_alone, *fresh), columns=recipe.features)
-        return Stock(state, (*unread, *(part for part in fresh if part.has_rows)), recipe, skipped, pruned)
+        return Stock(
+            state,
+            (*unread, *(part for part in fresh if part.has_rows)),
+            recipe,
+            skipped,
+            pruned,
+            self._source,
+        )
 
     def _divide(self, listing: dict[File, str]) -> tuple[list[File], list[Part]]:
         """The files that count tonight, and the stored parts that stay as they are."""
@@ -141,7 +150,7 @@ class Stocktaking:
         summarizer = regular.summarizer(recipe)
         size = max(JOB_BYTES // summarizer.summary_bytes, 1)
         with Session.open(table, self._settings.reading, self._launch) as session:
-            source = FileSource(session, recipe, {}, self._settings.options.analysis)
+            source = self._source = FileSource(session, recipe, {}, self._settings.options.analysis)
             for start in range(0, len(parts), size):
                 batch = {part.name: part for part in parts[start : start + size]}
                 names = {stamp.file: part.name for part in batch.values() for stamp in part.files}

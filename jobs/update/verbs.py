@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,15 +19,13 @@ from jobs.update.stock import Stock, Stocktaking
 from jobs.update.sums import Adder
 from pca_core import Model, methods
 from pca_core.analysis.drift import Drift
-from pca_core.base import codec
+from pca_core.base import codec, notes
 from pca_core.base.errors import InputError
 from pca_core.base.names import listed
 from pca_core.base.storage import Path
 from pca_core.stored import files
 from pca_core.summaries.digest import Digest
 from pca_core.tables import listing
-
-log = logging.getLogger("mrpca")
 
 
 def update(state: Path, inputs: Inputs, **options: Any) -> Run:
@@ -109,7 +106,7 @@ def _solve(folder: Folder, stock: Stock, settings: Settings, tonight: Tonight, r
     models, current = state.models, state.current
     same, run.outcome = basis == models.get(str(current)), "unchanged"
     if not (same and folder.healthy(folder.model_path(current))):
-        model = _model_of(adder.total(tree), stock.skipped, settings)
+        model = _model_of(adder.total(tree), stock, settings)
         if previous := folder.last_model(state):
             model, run.drift = (
                 model.with_signs_of(previous),
@@ -123,19 +120,21 @@ def _solve(folder: Folder, stock: Stock, settings: Settings, tonight: Tonight, r
             files.write(model, str(folder.model_path(current)))
             models, run.outcome = models | {str(current): basis}, "updated"
         if same:
-            log.warning(
-                "Model %d of %s was damaged, and has been made again from the summaries", current, folder
+            notes.tell(
+                [f"Model {current} of {folder} was damaged, and has been made again from the summaries"]
             )
     newest = list(models)[-settings.retention.keep_models :]
     models = {number: made for number, made in models.items() if number in newest or int(number) == current}
     return replace(state, options=settings.keywords, sums=tuple(tree.sums()), models=models, current=current)
 
 
-def _model_of(total: Digest, skipped: dict[str, str], settings: Settings) -> Model:
+def _model_of(total: Digest, stock: Stock, settings: Settings) -> Model:
     if (bad := total.census.bad_rows) > (most := settings.reading.max_bad_rows):
         raise InputError(f"the input has {bad:,} bad rows in all, and --max-bad-rows is {most:,}")
-    census = replace(total.census, skipped=skipped)
-    return Model.of_solution(methods.solve(replace(total, census=census, analysis=settings.options.analysis)))
+    census = replace(total.census, skipped=stock.skipped)
+    found = methods.solve(replace(total, census=census, analysis=settings.options.analysis))
+    seen = stock.source.notes(found.projection.scaling, found.projection.n_samples) if stock.source else []
+    return Model.announced(replace(found, notes=(*found.notes, *seen)))
 
 
 def _require_apart(folder: Folder, inputs: Sequence[str]) -> None:

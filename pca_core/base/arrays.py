@@ -16,6 +16,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 DENSE_SHARE = 0.25
 SPARSE_SHARE = 0.04  # and with this share, X'X is quicker as a dense product
 MAX_DENSE_CELLS = 1 << 27  # sparse rows are never made dense past this: 1 GB
+FOLDED_CELLS = 2048
 SINGLE_COLUMNS = 128  # float32 rows at least this wide stay float32, which halves the time of products
 
 
@@ -75,3 +76,18 @@ def evenly(X: Rows, count: int) -> Rows:
 
 def cells_per_row(X: Rows) -> int:
     return max(1, X.nnz // max(X.shape[0], 1) if is_sparse(X) else X.shape[1])
+
+
+def column_range(X: Rows, gaps: bool = False) -> tuple[Vector, Vector]:
+    """Each column's lowest and highest value; for sparse rows, one pair for all. Without `gaps`, NaN wins."""
+    least, most = (np.fmin, np.fmax) if gaps else (np.minimum, np.maximum)
+    if is_sparse(X):
+        return least.reduce(X.data, initial=0, keepdims=True), most.reduce(X.data, initial=0, keepdims=True)
+    (n, p), fold = X.shape, FOLDED_CELLS // X.shape[1]
+    if not n:
+        return np.full(p, np.nan), np.full(p, np.nan)
+    if not (X.flags.c_contiguous and 1 < fold < n // 2):
+        return least.reduce(X), most.reduce(X)
+    long, rest = X[: n - n % fold].reshape(-1, fold * p), X[n - n % fold :]  # NumPy is slow down short rows
+    low, high = (f.reduce(np.vstack([f.reduce(long).reshape(fold, p), rest])) for f in (least, most))
+    return low, high

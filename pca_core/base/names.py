@@ -18,6 +18,9 @@ MAX_COLUMNS = 5_000_000
 NUMBER = "number"
 EMPTY = "empty"  # no value seen so far: read as numbers
 ROW_LABELS = "row labels"
+NUMERALS = "numbers as text"
+ID, DATE_NUMBER = KEYS = "an id", "a date as a number"
+FEATURES = (NUMBER, NUMERALS, EMPTY)  # the kinds that are analysed unasked
 
 
 def is_row_labels(name: str) -> bool:
@@ -32,8 +35,10 @@ def numbered(count: int, prefix: str = "x") -> Names:
 
 
 def fold(name: str) -> str:
-    """A name without its case, spacing and Unicode form."""
-    return "".join(unicodedata.normalize("NFKC", unguarded(name)).casefold().split())
+    """A name without its case, spacing and Unicode form, or the # of a header that is a comment."""
+    return (
+        "".join(unicodedata.normalize("NFKC", unguarded(name)).casefold().split()).lstrip("#") or name.strip()
+    )
 
 
 def unguarded(name: str) -> str:
@@ -73,9 +78,12 @@ def positions(wanted: Sequence[str], available: Sequence[str], where: str) -> li
     return cast(list[int], found)
 
 
+def repeated(names: Sequence[str]) -> Names:
+    return () if len(set(names)) == len(names) else tuple(name for name, n in Counter(names).items() if n > 1)
+
+
 def require_distinct(names: Sequence[str], where: str) -> None:
-    if len(set(names)) < len(names):
-        twice = [name for name, count in Counter(names).items() if count > 1]
+    if twice := repeated(names):
         raise InputError(f"{where} has duplicate column names: {listed(twice)}; rename one of each")
 
 

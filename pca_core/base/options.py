@@ -20,6 +20,8 @@ POSITIVE: Rule = (lambda x: 0 < x < math.inf, "above 0")
 COUNT: Rule = (lambda x: x >= 1 and x % 1 == 0, "a whole number, 1 or more")
 WHOLE: Rule = (lambda x: x >= 0 and x % 1 == 0, "a whole number, 0 or more")
 
+AS_IS = "take doubtful rows and values as data, without stopping"
+
 
 def option(default: Any, help: str, *, rule: Rule | None = None, sums: bool = True, **argparse: Any) -> Any:
     """A field that is also a command-line option. `argparse` holds its type, choices or metavar.
@@ -90,13 +92,20 @@ def parse(keywords: Mapping[str, Any], *groups: type[Group]) -> list[Any]:
 class Reading(Group):
     """How to read the files (each is otherwise read from the file itself)"""
 
-    format: str | None = option(None, "the files' format", choices=("csv", "tsv", "parquet", "libsvm"))
+    format: str | None = option(
+        None, "the files' format", choices=("csv", "tsv", "parquet", "libsvm", "npy", "mtx", "arff")
+    )
+    sheet: str | None = option(None, "which sheet of a workbook", metavar="NAME")
     header: bool | None = option(None, "whether the first row holds the column names", type=bool)
     names: tuple[str, ...] = option((), "the column names of text that has no header", metavar="A,B")
     delimiter: str | None = option(None, r"one character, 'tab', or 'space' for aligned columns", metavar="C")
     decimal: str | None = option(None, "the decimal mark", choices=(".", ","), metavar="C")
     encoding: str | None = option(None, "such as cp1252, gbk or cp949 (default: UTF-8)", metavar="NAME")
     skip_rows: int | None = option(None, "lines to skip atop each file", rule=WHOLE, type=int, metavar="N")
+    max_rows: int | None = option(
+        None, "each file's table ends after N rows", rule=COUNT, type=int, metavar="N"
+    )
+    transpose: bool = option(False, "the file's columns are the rows, as with genes in rows", type=bool)
     quotes: str | None = option(
         None, "how a quoted cell holds a quote", choices=("double", "backslash", "none")
     )
@@ -104,6 +113,7 @@ class Reading(Group):
     max_bad_rows: int = option(
         0, "skip up to N malformed rows", rule=WHOLE, sums=False, type=int, metavar="N"
     )
+    as_is: bool = option(False, AS_IS, type=bool)
     index_base: int | None = option(None, "the index from which LIBSVM text counts", choices=(0, 1), type=int)
 
     def __post_init__(self) -> None:
@@ -119,6 +129,10 @@ class Reading(Group):
             except LookupError:
                 raise InputError(f"--encoding: there is no text encoding {self.encoding!r}") from None
             object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
+
+    @property
+    def on_totals(self) -> str:
+        return "keep" if self.as_is and self.totals == "error" else self.totals
 
 
 @dataclass(frozen=True)

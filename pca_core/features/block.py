@@ -23,6 +23,7 @@ class Block:
     weights: Vector | None = None  # (b,)    how many times each row counts
     key: str = ""  # unique to this block of the input, and the same on a retry
     scratch: bool = False  # X is a copy that `about_origin` may overwrite
+    span: tuple[Vector, Vector] | None = None  # `column_range` of the cells as they were read
 
     @classmethod
     def joined(cls, blocks: Sequence[Block], dtype: type | None = None) -> Block:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from pca_core.base.arrays import MAX_DENSE_CELLS, Rows, Vector, dense, floats, is_sparse
+from pca_core.base.arrays import MAX_DENSE_CELLS, Rows, Vector, column_range, dense, floats, is_sparse
 from pca_core.base.errors import CellError
 from pca_core.base.names import Names
 from pca_core.features.block import Block
@@ -25,23 +25,24 @@ def cells(X: Rows, columns: Names, na_values: Names = (), refuse_gaps: bool = Fa
         if ((X.data if is_sparse(X) else X) == code).any():
             X = np.where(dense(X) == code, np.nan, dense(X))
     X = floats(X)
-    flat = X.data if is_sparse(X) else X
-    if float(flat.min(initial=0)) >= -LARGEST and float(flat.max(initial=0)) <= LARGEST:  # false of a NaN
-        return Block(X)
+    low, high = column_range(X)
+    if float(low.min()) >= -LARGEST and float(high.max()) <= LARGEST:  # false of a NaN
+        return Block(X, span=(low, high))
     if too_large:
         _require_plain(X, columns, na_values)
     X = dense(X).astype(np.float64, copy=False)
-    if float(np.fmax.reduce(flat, axis=None)) > LARGEST or float(np.fmin.reduce(flat, axis=None)) < -LARGEST:
+    low, high = span = column_range(X, gaps=True)
+    if (high > LARGEST).any() or (low < -LARGEST).any():
         row, j = np.argwhere(np.abs(X) > LARGEST)[0]
         problem = "is infinite" if np.isinf(X[row, j]) else f"is past the limit of {LARGEST:g}"
         raise CellError(int(row), columns[j], f"the value {problem}; --na-values={X[row, j]} makes it a gap")
     gaps = np.isnan(X)
     if not gaps.any():
-        return Block(X)
+        return Block(X, span=span)
     if refuse_gaps:
         row, j = np.argwhere(gaps)[0]
         raise CellError(int(row), columns[j], "the value is missing, and --missing is 'error'")
-    return Block(X, gaps)
+    return Block(X, gaps, span=span)
 
 
 def weights(values: Vector, column: str, na_values: Names) -> Vector:

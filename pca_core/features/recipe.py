@@ -7,7 +7,7 @@ read again, follow from the field.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,8 +16,8 @@ import numpy as np
 
 from pca_core.base.arrays import Matrix, Rows, Vector, dense, is_sparse
 from pca_core.base.errors import CellError, InputError
-from pca_core.base.names import EMPTY, NUMBER, Names, find, fold, listed, matching, positions
-from pca_core.base.options import Group, flag, option
+from pca_core.base.names import FEATURES, Names, find, fold, listed, matching, positions
+from pca_core.base.options import AS_IS, Group, flag, option
 from pca_core.features import checks
 from pca_core.features.block import Block
 from pca_core.features.census import Census
@@ -36,6 +36,7 @@ class Intake(Group):
     weights: str | None = option(None, "a column of frequency weights", metavar="COL")
     log: tuple[str, ...] = option((), "analyse ln(x) of these columns: names or globs", metavar="A,B")
     log1p: tuple[str, ...] = option((), "analyse ln(1 + x) of these, which allows zeros", metavar="A,B")
+    as_is: bool = option(False, AS_IS, sums=False, type=bool)
 
 
 class Log(NamedTuple):
@@ -108,16 +109,23 @@ class Recipe:
     def with_gap_codes(self, na_values: Names) -> Recipe:
         return replace(self, intake=replace(self.intake, na_values=self.intake.na_values + na_values))
 
-    def __call__(self, rows: Rows, key: str = "") -> tuple[Block, Census]:
+    def __call__(
+        self, rows: Rows, key: str = "", look: Callable[[Block], object] | None = None
+    ) -> tuple[Block, Census]:
         """Of some rows of `inputs`, those that count in a fit, and what was found."""
-        if self.intake.weights is None:
-            return checks.counted(self.block(rows), None, self.features, self.intake.missing, key)
-        weights = checks.weights(dense(rows[:, [-1]])[:, 0], self.intake.weights, self.intake.na_values)
-        return checks.counted(self.block(rows[:, :-1]), weights, self.features, self.intake.missing, key)
+        intake, weights = self.intake, None
+        if intake.weights is not None:
+            weights, rows = (
+                checks.weights(dense(rows[:, [-1]])[:, 0], intake.weights, intake.na_values),
+                rows[:, :-1],
+            )
+        return checks.counted(self.block(rows, look), weights, self.features, intake.missing, key)
 
-    def block(self, X: Rows) -> Block:
-        """The features of every one of some rows, whose columns are `features`."""
+    def block(self, X: Rows, look: Callable[[Block], object] | None = None) -> Block:
+        """The features of every one of some rows. `look` is shown their cells before any are changed."""
         block = checks.cells(X, self.features, self.intake.na_values, self.intake.missing == "error")
+        if look:
+            look(block)
         for name, index in self._logs.items():
             block = replace(block, X=self._logged(block.X, name, index))
         return block
@@ -158,7 +166,7 @@ def _features(kinds: Mapping[str, str], intake: Intake) -> tuple[Names, dict[str
         unwanted.add(names[positions([intake.weights], names, "--weights: the input")[0]])
     # A column that the user spelled out is read whatever it looks like: a bad cell then says why not.
     insisted = {names[i] for i in find(intake.columns, names) if i is not None}
-    others = {name for name, kind in kinds.items() if kind not in (NUMBER, EMPTY)} - insisted - unwanted
+    others = {name for name, kind in kinds.items() if kind not in FEATURES} - insisted - unwanted
     skipped = {name: kinds[name] for name in asked if name in others} if others else {}
     unwanted |= others
     features = tuple([name for name in asked if name not in unwanted] if unwanted else asked)

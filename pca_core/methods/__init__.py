@@ -33,6 +33,12 @@ METHODS = {"regular": regular, "randomized": randomized, "kernel": kernel}
 
 
 def fit(source: Source, options: Options) -> Solution:
+    solution = _fit(source, options)
+    seen = source.notes(solution.projection.scaling, solution.projection.n_samples)
+    return replace(solution, notes=(*solution.notes, *seen))
+
+
+def _fit(source: Source, options: Options) -> Solution:
     method, few = _choose(source, options)
     if method is regular:
         return regular.fit(source, options, few)

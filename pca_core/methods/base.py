@@ -10,6 +10,7 @@ from pca_core.base.arrays import Rows
 from pca_core.base.options import Analysis, KernelOptions, Method
 from pca_core.features.block import Block
 from pca_core.features.recipe import Intake, Recipe
+from pca_core.features.scaling import Scaling
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
 
@@ -36,6 +37,9 @@ class Source(Protocol):
 
     def summarize(self, summarizer: Summarizer) -> Digest:
         """One pass over all the rows: on a cluster, one job."""
+
+    def notes(self, scaling: Scaling, n: float) -> list[str]:
+        """What the first pass saw that a reader of this result should know."""
 
     def has_at_most(self, rows: int) -> bool:
         """Whether the input is known, without a pass, to have no more rows."""

@@ -47,9 +47,14 @@ class Digest:
         return replace(self, sources=np.array([int(codec.fingerprint(self.summary), 16)], np.uint64))
 
     def require_rows(self) -> None:
-        """Refuse rows that are too few to have a variance."""
+        """Refuse rows that are too few to have a variance, or the components that are asked for."""
         n, census = self.summary.n, self.census
         if n >= 2 - 1e-9:  # weights that add up to 2 may round to less
+            rows, k = census.rows - census.dropped, self.analysis.components or 0
+            if 0 < (most := rows - self.analysis.center) < k:
+                raise InputError(
+                    f"--components is {k}, but {rows:,} rows have only {most:,}; pass --components {most}"
+                )
             return
         if census.dropped:
             empty = [name for name, count in census.missing.items() if count == census.rows]

@@ -7,7 +7,9 @@ from typing import Any
 
 from pca_core.base.arrays import Rows
 from pca_core.base.options import Analysis
+from pca_core.features.block import Block
 from pca_core.features.census import Census
+from pca_core.features.extremes import Extremes, Locate
 from pca_core.features.recipe import Recipe
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
@@ -19,20 +21,32 @@ class Tally:
 
     summary: Any
     census: Census
+    extremes: Extremes | None = None
 
     @classmethod
-    def of(cls, rows: Rows, recipe: Recipe, summarizer: Summarizer, key: str) -> Tally:
-        """The map step. `rows` has the columns `recipe.inputs`."""
-        block, census = recipe(rows, key)
-        return cls(
-            summarizer(block if summarizer.takes_float32 else block.widened()) if block.n else None, census
-        )
+    def of(
+        cls, rows: Rows, recipe: Recipe, summarizer: Summarizer, key: str, locate: Locate | None = None
+    ) -> Tally:
+        """The map step. `rows` has the columns `recipe.inputs`. With `locate`, it looks for extremes too."""
+        seen: list[Extremes] = []
+
+        def look(cells: Block) -> None:
+            if locate and cells.X.shape[0]:
+                seen.append(Extremes.of(cells, locate, recipe.intake.as_is))
+
+        block, census = recipe(rows, key, look)
+        summary = summarizer(block if summarizer.takes_float32 else block.widened()) if block.n else None
+        return cls(summary, census, *seen)
 
     def __add__(self, other: Tally) -> Tally:
         """The reduce step."""
         ours, theirs = self.summary, other.summary
         summary = theirs if ours is None else ours if theirs is None else ours + theirs
-        return Tally(summary, self.census + other.census)
+        return Tally(
+            summary,
+            self.census + other.census,
+            self.extremes + other.extremes if self.extremes else other.extremes,
+        )
 
     def digest(
         self, recipe: Recipe, summarizer: Summarizer, skipped: dict[str, str], analysis: Analysis

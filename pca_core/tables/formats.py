@@ -12,8 +12,9 @@ from pca_core.tables.delimited import sniff as delimited
 from pca_core.tables.delimited.dialect import Dialect
 from pca_core.tables.delimited.layout import TextLayout
 from pca_core.tables.files import File, each
-from pca_core.tables.layout import Survey
+from pca_core.tables.layout import Request, Survey
 from pca_core.tables.libsvm import layout as libsvm
+from pca_core.tables.matrices import arff, market, npy, transposed
 from pca_core.tables.parquet import layout as parquet
 from pca_core.tables.text.head import Head
 from pca_core.tables.text.lines import Coding
@@ -28,11 +29,18 @@ class Format(NamedTuple):
 # By the value of --format. The first to recognise a file wins.
 FORMATS = {
     "parquet": Format(parquet.recognises, parquet.survey, (parquet.ParquetLayout, Columns)),
+    "npy": Format(npy.recognises, npy.survey, (npy.NpyLayout,)),
+    "mtx": Format(market.recognises, market.survey, (market.MarketLayout,)),
+    "arff": Format(arff.recognises, arff.survey, (arff.ArffLayout,)),
     "libsvm": Format(libsvm.recognises, libsvm.survey, (libsvm.LibsvmLayout, Coding)),
     "csv": Format(lambda head: True, delimited.survey, (TextLayout, Dialect, Coding)),
     "tsv": Format(lambda head: False, delimited.survey),
 }
-LAYOUT_TYPES = tuple(type_ for format in FORMATS.values() for type_ in format.types)
+LAYOUT_TYPES = (
+    transposed.Transposed,
+    Request,
+    *(type_ for format in FORMATS.values() for type_ in format.types),
+)
 
 
 def surveys(files: Sequence[File], reading: Reading, na_values: Names) -> list[Survey]:
@@ -43,6 +51,7 @@ def surveys(files: Sequence[File], reading: Reading, na_values: Names) -> list[S
             return Survey()
         head = Head(file, reading)
         name = reading.format or next(name for name, format in FORMATS.items() if format.recognises(head))
-        return FORMATS[name].survey(head, na_values)
+        found = FORMATS[name].survey(head, na_values)
+        return transposed.survey(found, head, na_values) if reading.transpose else found
 
     return each(survey, files)

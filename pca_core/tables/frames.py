@@ -15,7 +15,7 @@ from pca_core.analysis.results import Table
 from pca_core.base import arrays
 from pca_core.base.arrays import Matrix, Rows
 from pca_core.base.errors import InputError
-from pca_core.base.names import Names, numbered, positions
+from pca_core.base.names import Names, numbered, positions, require_distinct
 from pca_core.features.recipe import Recipe
 from pca_core.models.scorer import OUTLIER_COLUMNS
 
@@ -92,6 +92,7 @@ def as_table(data: Any) -> Any:
 def columns_of(table: Any) -> Any:
     from pca_core.tables.arrow.columns import Columns
 
+    require_distinct(table.schema.names, "the table")
     return Columns.of(table.schema, table.column)
 
 

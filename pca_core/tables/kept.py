@@ -46,7 +46,7 @@ class Kept:
                 return next(islice(pieces, number, None))().fault(row, column, problem)
 
         batch = piece()
-        bare = replace(batch, X=None, fault=fault)
+        bare = replace(batch, X=None, fault=fault if batch.holds_input else batch.fault)
         with suppress(OSError):  # the disk is full, so the split is read again
             if fetch := self._store(batch.X):
                 slots[number] = lambda: replace(bare, X=fetch())

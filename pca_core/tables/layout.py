@@ -75,6 +75,11 @@ class Batch:
     fault: Callable[[int, str, str], Fault]  # (row, column, problem) -> where that is in the file
     skipped: tuple[Fault, ...] = ()  # malformed rows, under --max-bad-rows
     bare: tuple[int, int] = (0, 0)  # lines of bare delimiters above its last row, and below it
+    totals: Names = ()  # the labels of the rows that --totals skip left out
+    holds_input: bool = False  # `fault` keeps the undecoded rows alive
+
+    def place(self, row: int) -> Fault:
+        return self.fault(row, "", "")
 
 
 Piece = Callable[[], Batch]  # read but not yet parsed, so that any thread can do the costly part
@@ -123,7 +128,21 @@ class Layout(ABC):
     def place(self, fault: Fault) -> str:
         """A fault's offset in the user's terms, such as "line 12"."""
 
+    def explain(self, fault: Fault) -> str:
+        """The one line that the user sees: file, line, column and cause."""
+        place = [str(fault.file)]
+        if fault.offset is not None:
+            place.append(self.place(fault))
+        if fault.column is not None:
+            place.append(f"column {fault.column!r}")
+        return f"{', '.join(place)}: {fault.problem}"
+
     # The rest have answers that suit most formats.
+
+    @property
+    def repeated(self) -> Names:
+        """The names that two columns have. Such a column cannot be used."""
+        return ()
 
     @property
     def keepable(self) -> Names:

@@ -17,7 +17,9 @@ from pca_core.base.errors import CellError, InputError
 from pca_core.base.names import NUMBER, numbered, positions
 from pca_core.features import checks
 from pca_core.features.block import Block
+from pca_core.features.extremes import Extremes
 from pca_core.features.recipe import Recipe
+from pca_core.features.scaling import Scaling
 from pca_core.methods.base import Options
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
@@ -32,6 +34,7 @@ class MemorySource:
 
     def __init__(self, data: Any, options: Options) -> None:
         self._options, self._spent = options, False
+        self._extremes: Extremes | None = None
         tables = [data] if _is_table(data) else data
         self._once = not isinstance(tables, list | tuple)
         rest = map(frames.as_table, tables)
@@ -46,12 +49,19 @@ class MemorySource:
             raise self._second_pass()
         self._spent = self._once
         pieces = self._pieces(summarizer.block_rows(len(self.recipe.inputs)))
-        tallies = _mapped(
-            lambda start, rows: Tally.of(rows, self.recipe, summarizer, str(start)),
-            pieces,
-            summarizer.shares_blas,
-        )
-        return sum(tallies, NOTHING).digest(self.recipe, summarizer, self._skipped, self._options.analysis)
+        first = self._extremes is None
+
+        def tally(start: int, rows: Rows) -> Tally:
+            return Tally.of(rows, self.recipe, summarizer, str(start), start.__add__ if first else None)
+
+        total = sum(_mapped(tally, pieces, summarizer.shares_blas), NOTHING)
+        if total.extremes:
+            self._extremes = total.extremes
+            total.extremes.refuse_codes(self.recipe.features, _row)
+        return total.digest(self.recipe, summarizer, self._skipped, self._options.analysis)
+
+    def notes(self, scaling: Scaling, n: float) -> list[str]:
+        return self._extremes.notes(self.recipe, scaling, n, _row) if self._extremes else []
 
     def has_at_most(self, rows: int) -> bool:
         return not self._once and sum(table.shape[0] for table in self._tables) <= rows
@@ -152,6 +162,10 @@ def _mapped(
         return
     with nullcontext() if shares_blas else parallel.one_blas_thread():
         yield from parallel.ordered_map(run, chain(first, pieces), parallel.cores())
+
+
+def _row(number: int) -> str:
+    return f"row {number + 1}"
 
 
 def _is_table(data: Any) -> bool:

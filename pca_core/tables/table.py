@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from shlex import quote
 
 from pca_core.base.errors import InputError
-from pca_core.base.names import EMPTY, NUMBER, Names, find, listed
+from pca_core.base.names import EMPTY, KEYS, NUMBER, NUMERALS, Names, find, listed
 from pca_core.base.options import Reading
 from pca_core.features.recipe import Intake, Recipe
 from pca_core.tables import formats
@@ -59,23 +60,35 @@ class Table:
             return {}
         first, *others = self.layouts
         kinds = dict(zip(first.names, first.kinds, strict=True))
+        if len(kinds) < len(first.names):  # of two columns of one name, a numeric one must not be hidden
+            kinds |= {
+                name: NUMBER for name, kind in zip(first.names, first.kinds, strict=True) if kind == NUMBER
+            }
         for layout in others:
             names = tuple(kinds)
             for name, kind, i in zip(layout.names, layout.kinds, find(layout.names, names), strict=True):
                 if i is None:
                     kinds[name] = kind
-                elif kind == NUMBER or kinds[names[i]] == EMPTY:
+                elif kind in (NUMBER, NUMERALS) or kinds[names[i]] == EMPTY:
                     kinds[names[i]] = kind
         return kinds
 
-    def recipe(self, intake: Intake, way_out: str = "") -> tuple[Recipe, dict[str, str]]:
-        """The recipe that the options make of these columns, and those that it skips (name -> reason)."""
+    def recipe(self, intake: Intake, way_out: str = "", earlier: Names = ()) -> tuple[Recipe, dict[str, str]]:
+        """The recipe that the options make of these columns, and those that it skips (name -> reason).
+
+        Ids, and numbers as text, stay in or out as in the `earlier` features, if there are any.
+        """
         if not self.files:
             raise InputError("the input has no rows; PCA needs two or more")
         kinds = self.schema
         if len(self.layouts) > 1:
             empty = tuple(name for name, kind in kinds.items() if kind == EMPTY)
             kinds = kinds | {n: "empty, and not in every file" for x in self.layouts for n in x.absent(empty)}
+        if earlier and (open_ := [name for name, kind in kinds.items() if kind in (*KEYS, NUMERALS)]):
+            was = zip(open_, find(open_, earlier), strict=True)
+            kinds = kinds | {
+                n: NUMBER if i is not None else kinds[n].replace(NUMERALS, "text") for n, i in was
+            }
         recipe, skipped = Recipe.choose(kinds, intake)
         self.require(recipe.inputs, f"; mend the file, or --exclude the column{way_out}")
         return recipe, skipped
@@ -96,6 +109,11 @@ class Table:
             if absent := layout.absent(names):
                 raise InputError(
                     f"{file} has no column {listed(absent)}; its columns are {listed(layout.names)}{way_out}"
+                )
+            if (twice := layout.repeated) and (used := [x for x in twice if find([x], names) != [None]]):
+                raise InputError(
+                    f"{file} has duplicate column names: {listed(used)}; rename one of each"
+                    + f", or pass --exclude {quote(','.join(used))}" * bool(way_out)
                 )
         for title, file in {title: file for file, title in self.titles}.items():
             if not any(i is not None for known in (names, tuple(self.schema)) for i in find(title, known)):
@@ -153,14 +171,12 @@ class Table:
         return list(map(tuple, tasks))
 
     def explain(self, fault: Fault) -> str:
-        """The one line that the user sees: file, line, column and cause."""
         whole = self._whole(fault.file)
-        place = [str(whole.file)]
-        if fault.offset is not None:
-            place.append(self.layouts[whole.layout].place(replace(fault, file=whole.file)))
-        if fault.column is not None:
-            place.append(f"column {fault.column!r}")
-        return f"{', '.join(place)}: {fault.problem}"
+        return self.layouts[whole.layout].explain(replace(fault, file=whole.file))
+
+    def where(self, fault: Fault) -> str:
+        whole = self._whole(fault.file)
+        return f"{whole.file}, {self.layouts[whole.layout].place(replace(fault, file=whole.file))}"
 
     def uncut(self, fault: Fault) -> Table | None:
         """If a cut through a quoted cell may have caused the fault, a table that does not cut such files."""

@@ -13,11 +13,27 @@ import numpy as np
 import pyarrow as pa
 
 from pca_core.base.arrays import Matrix, Rows, Vector, dense, side_by_side
-from pca_core.base.errors import InputError
-from pca_core.base.names import EMPTY, MAX_COLUMNS, NUMBER, ROW_LABELS, Names, is_row_labels, require_distinct
+from pca_core.base.errors import CellError, InputError
+from pca_core.base.names import (
+    EMPTY,
+    FEATURES,
+    KEYS,
+    MAX_COLUMNS,
+    NUMBER,
+    NUMERALS,
+    ROW_LABELS,
+    Names,
+    is_row_labels,
+    repeated,
+)
 from pca_core.features.checks import gap_codes
+from pca_core.tables import keys
 from pca_core.tables.arrow import tensors
 from pca_core.tables.arrow.tensors import to_matrix
+from pca_core.tables.text import cells
+
+SAMPLED = 256
+_STRINGS = ("string", "large_string", "dictionary<values=string", "dictionary<values=large_string")
 
 
 @dataclass(frozen=True)
@@ -30,19 +46,23 @@ class Columns:
     widths: tuple[int | None, ...]  # a list's length; None for a single value
 
     @classmethod
-    def of(cls, schema: pa.Schema, values: Callable[[str], Any], where: str = "the table") -> Columns:
+    def of(
+        cls, schema: pa.Schema, values: Callable[[str], Any], where: str = "the table", na_values: Names = ()
+    ) -> Columns:
         """`values(field)` gives some of a field's values, from which a list's length is taken."""
-        require_distinct(schema.names, where)
+        twice = repeated(schema.names)
         index, types = _pandas_index(schema), schema.types
         known = {type_: (_kind(type_), tensors.item_type(type_), str(type_)) for type_ in set(types)}
         facts = list(map(known.__getitem__, types))
-        kinds: list[str] = []
+        missing, kinds = cells.MISSING.union(na_values), list[str]()
         widths: list[int | None] = []
         for name, (kind, item, _) in zip(schema.names, facts, strict=True):
             width = None
             if name in index or is_row_labels(name):
                 kind = ROW_LABELS
-            elif item is not None and _kind(item) == NUMBER:
+            elif kind == "text" and name not in twice:
+                kind = _text_kind(values(name), missing)
+            elif item is not None and name not in twice and _kind(item) == NUMBER:
                 width = tensors.width_of(values(name))
                 if width and not 0 < width <= MAX_COLUMNS:
                     raise InputError(
@@ -51,6 +71,17 @@ class Columns:
                 kind = NUMBER if width else "empty lists"
             kinds.append(kind)
             widths.append(width)
+
+        def numbers(j: int) -> list[float]:
+            if kinds[j] not in (NUMBER, NUMERALS) or widths[j] or schema.names[j] in twice:
+                return []
+            texts = (str(x).strip() for x in values(schema.names[j]).slice(0, SAMPLED).to_pylist())
+            return [
+                float(text) for text in texts if cells.NUMBERS["."].fullmatch(text) and text[-1].isdigit()
+            ]
+
+        for j, kind in keys.find(schema.names, numbers):
+            kinds[j] = kind
         return cls(tuple(schema.names), tuple(text for *_, text in facts), tuple(kinds), tuple(widths))
 
     @cached_property
@@ -64,8 +95,8 @@ class Columns:
     def names(self) -> Names:
         if not any(self.widths):
             return self.fields
-        cells = zip(*(array.tolist() for array in self._cells), strict=True)
-        return tuple(f"{self.fields[f]}[{i}]" if self.widths[f] else self.fields[f] for f, i in cells)
+        places = zip(*(array.tolist() for array in self._cells), strict=True)
+        return tuple(f"{self.fields[f]}[{i}]" if self.widths[f] else self.fields[f] for f, i in places)
 
     @cached_property
     def kinds(self) -> Names:
@@ -74,6 +105,9 @@ class Columns:
     def fields_of(self, index: Sequence[int] | Vector) -> list[int]:
         """The fields that hold the columns at these positions."""
         return np.flatnonzero(np.bincount(self._cells[0][np.asarray(index, int)])).tolist()
+
+    def is_text(self, field: int) -> bool:
+        return self.types[field].startswith(_STRINGS)
 
     def dtype(self, index: Sequence[int] | Vector) -> type:
         """That of the matrix of these columns."""
@@ -84,10 +118,14 @@ class Columns:
     ) -> Rows:
         """(b, len(index)) the columns at these positions, with NaN for null. Sparse vectors stay sparse."""
         fields = self.fields_of(wanted := np.asarray(index))
-        if odd := [f for f in fields if self.field_kinds[f] not in (NUMBER, EMPTY, ROW_LABELS)]:
+        if odd := [f for f in fields if self.field_kinds[f] not in (*FEATURES, *KEYS, ROW_LABELS, "text")]:
             raise InputError(f"column {self.fields[odd[0]]!r} is {self.field_kinds[odd[0]]}, not numbers")
         singles = [field for field in fields if not self.widths[field]]
-        parts = [to_matrix(table.select([self.fields[field] for field in singles]))] if singles else []
+        chosen = table.select([self.fields[field] for field in singles])
+        for i in (i for i, field in enumerate(singles) if self.is_text(field)):
+            name = self.fields[singles[i]]
+            chosen = chosen.set_column(i, name, _parsed(chosen.column(i), name, na_values))
+        parts = [to_matrix(chosen)] if singles else []
         starts, start = np.zeros(len(self.fields), int), len(singles)
         starts[singles] = range(start)
         for field in fields:
@@ -118,6 +156,29 @@ class Columns:
             for x in set(self.types)
         }
         return np.array([sizes[type_] for type_ in self.types])
+
+
+def _text_kind(column: Any, missing: frozenset[str]) -> str:
+    texts = [text.strip() for text in column.slice(0, SAMPLED).to_pylist() if text]
+    given = [text for text in texts if text not in missing]
+    mostly = 2 * sum(map(cells.is_numeric, given)) > len(given)  # its writer called it text, so it takes more
+    return NUMERALS if cells.kind_of(texts, missing) == NUMBER and mostly else "text"
+
+
+def _parsed(column: Any, name: str, na_values: Names) -> Any:
+    """Strings as numbers, under the rules for text files."""
+    import pyarrow.compute as pc
+
+    missing, texts = cells.MISSING.union(na_values), pc.utf8_trim_whitespace(column.cast(pa.large_string()))
+    texts = pc.if_else(pc.is_in(texts, pa.array(missing, pa.large_string())), None, texts)
+    try:
+        return texts.cast(pa.float64())
+    except pa.ArrowInvalid:
+        row, text = next(
+            (i, x) for i, x in enumerate(texts.to_pylist()) if x and not cells.NUMBERS["."].fullmatch(x)
+        )
+        problem = cells.why_not_a_number(text, name, ".").replace("pass --decimal ,", "save it as a number")
+        raise CellError(row, name, problem) from None
 
 
 def _pandas_index(schema: pa.Schema) -> list[Any]:

@@ -83,6 +83,10 @@ class Dialect:
         line = first
         for raw in reader:
             record = Record(line, first + reader.line_num, raw, [cell.strip() for cell in raw])
+            if (
+                raw and raw[-1][-1:] in (",", ";") and not raw[-1].strip(",; ")
+            ):  # left by another program's save
+                record.cells[-1] = ""
             line = record.end
             if any(record.cells) and not _DECORATION.fullmatch(" ".join(record.cells).strip()):
                 yield record

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence, Set
 
 from pca_core.base.errors import InputError
 from pca_core.base.names import NUMBER
+from pca_core.tables.delimited import edges
 from pca_core.tables.delimited.dialect import Record, table_width
-from pca_core.tables.delimited.numeric_header import why_labels
 from pca_core.tables.layout import ASK_HEADER
 from pca_core.tables.text import cells
+
+_HEADING = re.compile(r"(?i:\b(id|name)s?\b)|[a-z]ID\b")
 
 
 class Top:
@@ -35,7 +38,7 @@ class Top:
     def row(self, record: Record) -> list[str]:
         return [*record.cells, ""][: self.width]
 
-    def header(self, told: bool | None, comment: Record | None, at_top: bool) -> Record | None:
+    def header(self, told: bool | None, comment: Record | None, at_top: bool, as_is: bool) -> Record | None:
         """The row of names. `comment` is the last `#` line above the rows, which may be that row.
 
         `at_top` says that the user has skipped all that is above the table.
@@ -46,14 +49,15 @@ class Top:
             return self.records[0]
         if found := self._worded() or self._one_short():
             self._refuse_rows_above(found)
+            self._refuse_header_below(found)
             return found
-        if comment and self.fits(comment) and self._is_names(comment):
+        if comment and self.fits(comment) and (self._is_names(comment) or self._has_own_label(comment)):
             return comment
         first = next(
             (r for r in self.table if sum(map(bool, r.cells)) > min(self.width // 2, 2)), self.table[0]
         )
         doubt = self._misfit() if not told or self.records[0].end == first.line else None
-        if doubt := doubt or (None if told else self._doubt(first, comment)):
+        if doubt := doubt or (None if told or as_is else self._doubt(first, comment)):
             raise InputError(f"{self.where}, {doubt}")
         return first if told else None
 
@@ -63,7 +67,7 @@ class Top:
         if not above or len(above[0].cells) != self.width - 1 or self.width < 3:
             return None
         header, labels = above[0], [record.cells[0] for record in self.table]
-        counted = any(labels == [str(i + first) for i in range(len(labels))] for first in (0, 1))
+        counted = all(map(str.isdigit, labels)) and len(set(labels)) == len(labels)
         if (counted or 0 not in self.numeric) and all(map(self._is_word, header.cells)):
             return header._replace(cells=["", *header.cells])
         return None
@@ -79,6 +83,41 @@ class Top:
                 f"{self.where}, line {header.line + 1}: this looks like a header, but rows of numbers are "
                 f"above it; keep one table in the file, or pass --skip-rows {header.line} for the lower one"
             )
+
+    def _refuse_header_below(self, header: Record) -> None:
+        """Rows of details can be as wide as the table. Then its header is the last row of words above it."""
+        below = [record for record in self.records if record.line > header.line][:60]
+        with_numbers = [r for r in below if self.fits(r) and 2 * self._count(r)[0] > len(self.numeric)]
+        run = next(
+            (
+                a
+                for a, b, c in zip(with_numbers, with_numbers[1:], with_numbers[2:], strict=False)
+                if c.line - a.line == 2
+            ),
+            None,
+        )
+        between = [record for record in below if run and record.line < run.line]
+        if (
+            len(between) < 2
+            or not self.fits(last := between[-1])
+            or not self._is_names(last)
+            or last.cells == header.cells
+        ):
+            return
+        if len(set(last.cells)) == len(last.cells) and not all(
+            self.fits(r) and self._is_names(r) for r in between
+        ):
+            footer = sum(not self.fits(record) for record in self.records[-3:])
+            raise InputError(
+                f"{self.where}, line {last.line + 1}: this looks like the header, and the rows above it like "
+                f"details; pass --skip-rows {last.line}{f' --max-bad-rows {footer}' * bool(footer)}"
+            )
+
+    def _has_own_label(self, comment: Record) -> bool:
+        """Whether a commented row begins with a name, as "#OTU ID,101,102" does, and is no hidden row."""
+        first, others = comment.cells[0], [self.row(record) for record in self.table[:24]]
+        like_a_row = edges.shape(first.lstrip("#")) in {edges.shape(row[0]) for row in others}
+        return self.width > 2 and self._is_word(first) and (not like_a_row or bool(_HEADING.search(first)))
 
     def _worded(self) -> Record | None:
         """The first row with words above the numbers, unless rows of numbers run right up to it."""
@@ -128,7 +167,10 @@ class Top:
     def _doubt(self, first: Record, comment: Record | None) -> str | None:
         """Why the first row may not be data, though it has numbers."""
         if comment and self.width > 1 and self.fits(comment) and self._count(comment)[0]:
-            return f"line {comment.line + 1}: this may be a comment or a row; say which with --skip-rows"
+            return (
+                f"line {comment.line + 1}: this may be a comment or a header; pass --skip-rows "
+                f"{comment.line + 1} if it is a comment, or else --skip-rows {comment.line} --header"
+            )
         row, *rest = [self.row(record) for record in self.table if record.line >= first.line][:50]
         for j in self.numeric:
             dressed = row[j] not in self.missing | cells.BOOLEANS and not cells.is_plain(row[j])
@@ -137,7 +179,15 @@ class Top:
                     f"line {first.line + 1}, column 'x{j + 1}': {row[j]!r} is not a plain number; "
                     f"{ASK_HEADER}"
                 )
-        why = why_labels([[r[j] for r in (row, *rest)] for j in self.numeric])
+        judged = edges.Judged.of(self.numeric, self.width)
+        if len(axes := edges.doubtful([row, *rest], judged)) > 1:
+            last = [record for record in self.table if record.line >= first.line][max(axes)]
+            return (
+                f"line {first.line + 1}: the first {len(axes)} rows may be labels, as "
+                f"{axes[max(axes)]}; pass "
+                f"--skip-rows {last.line} --header, or --as-is if they are data"
+            )
+        why = edges.why_header(row, rest, judged) or axes.get(0)
         if not row[0] and all(row[1:]) and len({r[0] for r in rest} - {""}) == len(rest) > 1:
             counts_or_names = 0 not in self.numeric or all(r[0].isdigit() for r in rest)
             why = why or ("their corner is empty, above row labels" if counts_or_names else None)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import IO
 
 from pca_core.base.errors import InputError
-from pca_core.base.names import EMPTY, NUMBER, Names, find, numbered, positions
+from pca_core.base.names import EMPTY, NUMBER, Names, find, numbered, positions, repeated
 from pca_core.base.options import Reading
 from pca_core.features.recipe import Recipe
-from pca_core.tables.delimited import mending, totals
+from pca_core.tables.delimited import mending
 from pca_core.tables.delimited.dialect import Dialect
 from pca_core.tables.delimited.parser import Parser
+from pca_core.tables.delimited.strays import Strays
 from pca_core.tables.files import File
 from pca_core.tables.layout import Fault, Layout, Pieces, Request, Split
 from pca_core.tables.text import cells
@@ -36,10 +38,17 @@ class TextLayout(Layout):
     multiline: bool  # quoted cells hold line breaks, so the file must be read from its start
     on_totals: str  # --totals
     named: bool = False  # by --names
+    decimal_told: bool = False  # by --decimal or --as-is
+    doubts: tuple[tuple[Names, str], ...] = ()  # rows at its edges that may be no data, and why
+    end: int | None = None  # the offset at which --max-rows ends the table
 
     @property
     def kinds(self) -> Names:
         return tuple(NUMBER if kind == cells.BOOLEAN else kind for kind in self.cell_kinds)
+
+    @property
+    def repeated(self) -> Names:
+        return repeated(self.names)
 
     @property
     def splittable(self) -> bool:
@@ -70,11 +79,11 @@ class TextLayout(Layout):
 
     def can_be_piped(self, file: File, split_size: int) -> bool:
         """Piped lines do not show where a file ends, so its ends must have nothing wrong with them."""
-        if not self.splittable or len(self.preamble) >= split_size:
+        if not self.splittable or self.end or len(self.preamble) >= split_size:
             return False
         head = Head(file, Reading())
         opening, ending = head.text[len(self.preamble) :], head.text if head.whole else head.tail
-        return ending.endswith((b"\n", b"\r")) and not totals.find(self.dialect, opening, ending)
+        return ending.endswith((b"\n", b"\r")) and not self._strays.at_edges(opening, ending)
 
     def absent(self, names: Names) -> list[str]:
         return [name for name, i in zip(names, find(names, self.names), strict=True) if i is None]
@@ -92,8 +101,35 @@ class TextLayout(Layout):
     def place(self, fault: Fault) -> str:
         return self.coding.place(fault)
 
+    def explain(self, fault: Fault) -> str:
+        """A task cannot count the rows above a fault, so it leaves that to be filled in."""
+        if mending.ROWS_ABOVE in fault.problem:
+            end, lines = self.coding.line(fault) - 1, count_lines(self.preamble.encode("latin-1"))
+            whole, rows = Split(fault.file, 0, 0, fault.file.size), 0
+            for chunk in self.coding.chunks(whole, 1 << 20, len(self.preamble), self._record_end):
+                rows += sum(
+                    lines + after <= end for after in self._row_ends(chunk.data.splitlines(keepends=True))
+                )
+                if (lines := lines + count_lines(chunk.data)) >= end:
+                    break
+            fault = replace(fault, problem=fault.problem.replace(mending.ROWS_ABOVE, str(rows)))
+        return super().explain(fault)
+
+    def limited(self, file: File, rows: int) -> TextLayout:
+        end = self.coding.end_of_rows(file, len(self.preamble), rows, self._row_ends, self._record_end)
+        return replace(self, end=end)
+
+    def _row_ends(self, lines: list[bytes]) -> Iterator[int]:
+        return (record.end for record in self.dialect.records(lines))
+
+    @property
+    def _strays(self) -> Strays:
+        return Strays(self.dialect, self.on_totals, self.doubts)
+
     def pieces(self, split: Split, request: Request) -> Pieces:
-        chunks = self.coding.chunks(split, self._chunk_bytes(request), len(self.preamble), self._record_end)
+        chunks = self.coding.chunks(
+            split, self._chunk_bytes(request), len(self.preamble), self._record_end, self.end
+        )
         parser = _parser(self, request)
         return (partial(parser.batch, split, chunk) for chunk in chunks)
 
@@ -113,17 +149,20 @@ class TextLayout(Layout):
         mender = mending.Mender(
             self.dialect,
             self.names,
-            self.has_header,
+            self.preamble if self.has_header else None,
             self.width,
             self.decimal,
             numbers,
             flags,
             missing,
-            self.on_totals,
+            self._strays,
+            ends_in_number=self.width - 1 in numbers and self.cell_kinds[self.width - 1] != EMPTY,
         )
         span = range(min(numbers), max(numbers) + 1)
         plain = set(self.cell_kinds[span.start : span.stop]) <= {NUMBER, EMPTY}
-        return Parser(mender, request, span if plain else range(0), self.multiline, self.is_serial)
+        return Parser(
+            mender, request, span if plain else range(0), self.multiline, self.is_serial, self.decimal_told
+        )
 
     def _record_end(self, data: bytes) -> int:
         return self.dialect.record_end(data, wary=self.multiline)

@@ -7,12 +7,14 @@ It makes a thousand part files, or a hundred thousand columns, quick to plan. At
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from pca_core.base.names import NUMBER, ROW_LABELS, Names, is_row_labels, numbered, unguarded
+from pca_core.tables.delimited import edges, screening
 from pca_core.tables.delimited.dialect import DELIMITERS, HIVE, Dialect
 from pca_core.tables.delimited.layout import TextLayout
-from pca_core.tables.delimited.numeric_header import why_labels
 from pca_core.tables.text import cells
 from pca_core.tables.text.head import Head
 
@@ -25,7 +27,13 @@ def layout_of(head: Head, missing: frozenset[str]) -> TextLayout | None:
     reading, text = head.reading, head.text
     first = text[: text.find(b"\n") + 1]
     found = [d for d in DELIMITERS if d.encode() in first]
-    if reading.skip_rows or reading.names or len(found) != 1 or reading.delimiter not in (None, found[0]):
+    if (
+        reading.skip_rows
+        or reading.names
+        or reading.max_rows
+        or len(found) != 1
+        or reading.delimiter not in (None, found[0])
+    ):
         return None
     dialect = Dialect(
         delimiter := found[0],
@@ -65,12 +73,15 @@ def layout_of(head: Head, missing: frozenset[str]) -> TextLayout | None:
         proven = any(decimal in tops[j] and not cells.COULD_BE_THOUSANDS.fullmatch(tops[j]) for j in numeric)
         if not proven or (decimal == "," and b"." in body):
             return None
-    doubted = not header and reading.header is None
-    if doubted and (not all(tops) or why_labels([[row[j] for row in rows[:JUDGED_ROWS]] for j in numeric])):
+    doubted, judged = not header and reading.header is None, edges.Judged.of(numeric, width)
+    if doubted and (
+        not all(tops)
+        or edges.why_header(rows[0], rows[edges.DEPTH if len(rows) > 9 else 1 :][:JUDGED_ROWS], judged)
+    ):
         return None
     if header and is_row_labels(header[0]):
         kinds[0] = ROW_LABELS
-    return TextLayout(
+    layout = TextLayout(
         coding=head.coding,
         dialect=dialect,
         preamble=first.decode("latin-1") if header else "",
@@ -80,8 +91,32 @@ def layout_of(head: Head, missing: frozenset[str]) -> TextLayout | None:
         width=width,
         decimal=decimal,
         multiline=False,
-        on_totals=reading.totals,
+        on_totals=reading.on_totals,
+        decimal_told=bool(reading.decimal) or reading.as_is,
     )
+    return screening.screened(
+        layout, head, Lines(list(filter(None, body.splitlines())), delimiter), head.whole
+    )
+
+
+class Lines(Sequence[edges.Row]):
+    """Rows that are split into cells only if they are looked at."""
+
+    def __init__(self, lines: list[bytes], delimiter: str) -> None:
+        self._lines, self._delimiter = lines, delimiter
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Lines(self._lines[index], self._delimiter)
+        return _cells(self._lines[index], self._delimiter)
+
+
+@lru_cache(maxsize=2 * edges.ROWS)
+def _cells(line: bytes, delimiter: str) -> list[str]:
+    return line.decode(errors="surrogateescape").split(delimiter)
 
 
 _numbered = lru_cache(maxsize=4)(numbered)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,8 +18,9 @@ from pyarrow import csv
 from pca_core.base.arrays import Matrix
 from pca_core.base.names import positions
 from pca_core.base.parallel import cached
+from pca_core.tables import totals
 from pca_core.tables.arrow.tensors import to_matrix
-from pca_core.tables.delimited import long_rows, mending
+from pca_core.tables.delimited import long_rows, mending, thousands
 from pca_core.tables.layout import BadInput, Batch, Fault, Request, Split
 from pca_core.tables.text.lines import Chunk, count_lines
 
@@ -33,11 +37,17 @@ class Parser:
     """One request on one layout."""
 
     def __init__(
-        self, mender: mending.Mender, request: Request, span: range, multiline: bool, packed: bool
+        self,
+        mender: mending.Mender,
+        request: Request,
+        span: range,
+        multiline: bool,
+        packed: bool,
+        decimal_told: bool,
     ) -> None:
         """`span` covers the cells that must be numbers, if it has no others but numbers."""
         self.mender, self.request, self.dialect = mender, request, mender.dialect
-        self.span, self.multiline, self.packed = span, multiline, packed
+        self.span, self.multiline, self.packed, self.decimal_told = span, multiline, packed, decimal_told
         self.kept = positions(request.keep, mender.names, "the file")
         parse = partial(csv.ParseOptions, delimiter=self.dialect.delimiter, newlines_in_values=True)
         self.as_mended, self.as_saved = parse(), parse(quote_char=self.dialect.quotes != "none" and '"')
@@ -71,8 +81,15 @@ class Parser:
         def fault(line: int, column: str | None, problem: str) -> Fault:
             return Fault(split.file, problem, chunk.offset, chunk.lines + line, column, cut)
 
-        def fault_in_row(row: int, column: str, problem: str) -> Fault:
-            return replace(fault(self.mender.mend(chunk).lines[row], column, problem), cut=False)
+        @cache
+        def lines() -> Sequence[int]:
+            """Where each row is in the chunk."""
+            if mended is None and len(X) == count_lines(data) + (not data.endswith((b"\n", b"\r"))):
+                return range(len(X))
+            return (mended or self.mender.mend(chunk)).lines
+
+        def fault_in_row(row: int, column: str | None, problem: str) -> Fault:
+            return replace(fault(lines()[row], column, problem), cut=False)
 
         if (quote := dialect.open_quote(data, wary=self.multiline)) is not None:
             raise BadInput(
@@ -95,10 +112,12 @@ class Parser:
             )
             raise BadInput(fault(count_lines(data[: data.index(b'\\"')]), None, problem))
         skipped: tuple[Fault, ...] = ()
-        bare = (0, 0)
+        bare, mended = (0, 0), None
         if not (parsed := self._as_it_is(chunk)):
             mended = self.mender.mend(chunk)
-            skipped = tuple(fault(*flaw) for flaw in mended.flaws[: self.request.max_bad_rows + 1])
+            for flaw in (flaw for flaw in mended.flaws if flaw.fatal):
+                raise BadInput(fault(*flaw[:3]))
+            skipped = tuple(fault(*flaw[:3]) for flaw in mended.flaws[: self.request.max_bad_rows + 1])
             if skipped and not self.request.max_bad_rows:
                 raise BadInput(skipped[0])
             parsed, bare = self._parse(mended.data, self.as_mended), self.mender.bare_rows(chunk, mended)
@@ -112,12 +131,47 @@ class Parser:
                 "a quote makes one cell of the next lines, which look like rows; if so, pass --quotes none"
             )
             raise BadInput(fault(count_lines(data[:quote]), None, problem))
+        for row, column, problem in self._misread(chunk, X, lines):
+            raise BadInput(fault_in_row(row, column, problem))
         if kept is not None:
             kept = self._as_text(kept, fault_in_row)
         size = len(data) // (3 if self.packed else 1)
         return Batch(
-            X, kept, f"{split.file.uri}@{chunk.offset}+{chunk.lines}", size, fault_in_row, skipped, bare
+            X,
+            kept,
+            f"{split.file.uri}@{chunk.offset}+{chunk.lines}",
+            size,
+            fault_in_row,
+            skipped,
+            bare,
+            mended.totals if mended else (),
+            holds_input=True,
         )
+
+    def _misread(
+        self, chunk: Chunk, X: Matrix, lines: Callable[[], Sequence[int]]
+    ) -> Iterator[tuple[int, str | None, str]]:
+        """Rows that parsed, and that only their numbers show to be wrong: (row, column, problem)."""
+        mender, data = self.mender, chunk.data
+        if mender.has_labels and mender.strays.on_totals == "error":
+            labelled = (
+                (at, label) for at, row in mender.strays.mentioned(data) if (label := totals.label(row))
+            )
+            for at, label in islice(labelled, totals.TESTED):
+                if (line := count_lines(data[:at])) in lines() and totals.adds_up(
+                    X, row := lines().index(line)
+                ):
+                    yield row, None, totals.problem(label)
+        if self.decimal_told or mender.decimal != "." or b"." not in data:
+            return
+        for row, j in thousands.suspects(X, 1 if self.dialect.delimiter == ";" else 100):
+            if (text := f"{abs(X[row, j]):.3f}").encode() in data and not re.search(rb"\d\.0[^\d]", data):
+                problem = f"{text!r} stands among whole numbers, and may have a thousands separator"
+                yield (
+                    row,
+                    mender.names[mender.numbers[j]],
+                    f"{problem}; export plain numbers, or pass --decimal . if not",
+                )
 
     def _as_it_is(self, chunk: Chunk) -> tuple[Matrix, Any] | None:
         """The fast path. None if the chunk has something that Arrow refuses, or would misread."""

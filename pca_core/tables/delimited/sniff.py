@@ -18,7 +18,7 @@ from pca_core.base.names import (
     require_distinct,
     unguarded,
 )
-from pca_core.tables.delimited import ordinary
+from pca_core.tables.delimited import ordinary, screening
 from pca_core.tables.delimited.dialect import DELIMITERS, Dialect
 from pca_core.tables.delimited.header import Top
 from pca_core.tables.delimited.layout import TextLayout
@@ -28,10 +28,11 @@ from pca_core.tables.text.head import Head
 
 BOM = b"\xef\xbb\xbf"
 _COMMENT = re.compile(rb"#(?!N/A|[A-Z/0]+[!?])|%+ (?=[^,;\t]*$)")
+# It is part of the name in "# of orders", "#OTU ID" and "# visits,# orders".
+_COMMENT_SIGN = re.compile(rb"^(?!# (of|per) |#[A-Z]|#.*[,;\t|]#)[#%]+ *(?=[^\s,;|])")
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[;,\t]*\s*', re.I)
 _NOT_TABLES = {
-    rb"PK\x03\x04": "a spreadsheet or a zip archive; save the sheet as CSV, or unpack it",
-    rb"\xd0\xcf\x11\xe0": "an old Excel spreadsheet; save the sheet as CSV",
+    rb"PK\x03\x04": "a zip archive, and no spreadsheet; unpack it",
     rb"\xfd7zXZ": "xz-compressed; use gzip, bzip2 or zstd",
     rb'(?i)\s*(\{\s*"|\[\s*[\[{]|<\?xml|<html|<!doctype|<table)': "JSON, XML or HTML; export it as CSV",
     rb"%PDF|(?:[^\0\x0e-\x19]{0,64}[\0\x0e-\x19]){4}": "a binary file; if it is UTF-16, pass --encoding",
@@ -42,7 +43,12 @@ def survey(head: Head, na_values: Names) -> Survey:
     missing = cells.MISSING.union(na_values)
     _refuse_others(head)
     found = Survey(layout) if (layout := ordinary.layout_of(head, missing)) else _sniff(head, missing)
-    if isinstance(found.layout, TextLayout) and not found.layout.has_header and head.reading.header is None:
+    if (
+        isinstance(found.layout, TextLayout)
+        and not found.layout.has_header
+        and head.reading.header is None
+        and not head.reading.as_is
+    ):
         return Survey(found.layout, opening=_opening(head, found.layout))
     return found
 
@@ -67,7 +73,11 @@ def _sniff(head: Head, missing: frozenset[str]) -> Survey:
     start, delimiter, comment_line = _preamble(lines, reading.skip_rows)
     if start >= len(lines):
         return Survey()
-    dialect = Dialect.sniff(lines[start:], reading.delimiter or delimiter, reading.quotes)
+    dialect = (
+        Dialect.sniff(lines[start:], reading.delimiter or delimiter, reading.quotes)
+        if head.coding.sheet is None
+        else Dialect(told=True)
+    )
     records = list(dialect.records(lines[start:], start))
     if not head.whole and len(records) > 2:
         records.pop()  # it may stop inside a quoted cell
@@ -76,19 +86,30 @@ def _sniff(head: Head, missing: frozenset[str]) -> Survey:
             return Survey()
         raise InputError(f"{where} begins with {len(lines):,} lines that hold nothing; pass --skip-rows")
 
+    if reading.max_rows:  # what comes after the table must not count
+        with_numbers = [i for i, record in enumerate(records) if any(map(cells.is_plain, record.cells))]
+        records = (
+            records[: with_numbers[reading.max_rows - 1] + 2]
+            if len(with_numbers) > reading.max_rows
+            else records
+        )
     top, comment = Top(records, missing, where), None
     if comment_line is not None:
-        text = re.sub(rb"^[#%]+ *(?=[^\s,;|])", b"", lines[comment_line])
+        text = _COMMENT_SIGN.sub(b"", lines[comment_line])
         comment = next(dialect.records([text], comment_line), None)
-    header = top.header(reading.header, comment, at_top=reading.skip_rows is not None)
+    header = top.header(reading.header, comment, at_top=reading.skip_rows is not None, as_is=reading.as_is)
     if header:
         start = header.end
     if head.whole and records[-1].line < start:
         return Survey(title=tuple(filter(None, header.cells)) if header else ())
 
     multiline = any(record.end > record.line + 1 for record in records if record.line >= start)
-    ending = [] if multiline else dialect.records(head.tail.splitlines(keepends=True), len(lines))
-    rows = [top.row(r) for r in (*records, *ending) if r.line >= start and top.fits(r)]
+    ending = (
+        []
+        if multiline or reading.max_rows
+        else dialect.records(head.tail.splitlines(keepends=True), len(lines))
+    )
+    rows = [top.row(r) for r in (*records, *ending) if r.line >= start and top.fits(r)][: reading.max_rows]
     columns = [[row[j] for row in rows] for j in range(top.width)]
     kinds = [cells.kind_of(column, missing, head.whole) for column in columns]
     names = _names(top.row(header), kinds, where) if header else _given_names(reading.names, kinds, where)
@@ -106,10 +127,12 @@ def _sniff(head: Head, missing: frozenset[str]) -> Survey:
         width=top.width,
         decimal=reading.decimal or _decimal(numbers, dialect.delimiter, where),
         multiline=multiline,
-        on_totals=reading.totals,
+        on_totals=reading.on_totals,
+        decimal_told=bool(reading.decimal) or reading.as_is or head.coding.sheet is not None,
         named=bool(reading.names),
     )
-    return Survey(layout)
+    layout = screening.screened(layout, head, rows, head.whole and not reading.max_rows)
+    return Survey(layout.limited(head.file, reading.max_rows) if reading.max_rows else layout)
 
 
 def _opening(head: Head, layout: TextLayout) -> tuple[str, str]:
@@ -155,7 +178,6 @@ def _names(row: list[str], kinds: list[str], where: str) -> Names:
             f"{where}: the column name {bad.encode(errors='surrogateescape')!r} is not UTF-8; "
             "give the file's --encoding, such as cp1252, gbk or cp949"
         )
-    require_distinct(names, where)
     return names
 
 

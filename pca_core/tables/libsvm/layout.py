@@ -41,6 +41,7 @@ class LibsvmLayout(Layout):
     last: int  # the largest index
     has_qid: bool
     told: bool = False  # `first` is --index-base
+    end: int | None = None  # the offset at which --max-rows ends the table
     shift: int = 0  # index i is the column x{i + shift}
 
     is_open = True
@@ -94,7 +95,10 @@ class LibsvmLayout(Layout):
 
     def pieces(self, split: Split, request: Request) -> Pieces:
         row_bytes = 8 * len(request.numbers) if request.sparse else SHORT_LINE_BYTES
-        chunks, reader = self.coding.chunks(split, request.rows * row_bytes), _reader(self, request)
+        chunks, reader = (
+            self.coding.chunks(split, request.rows * row_bytes, stop=self.end),
+            _reader(self, request),
+        )
         return (partial(reader.batch, split.file, chunk) for chunk in chunks)
 
 
@@ -121,14 +125,20 @@ def survey(head: Head, na_values: Names) -> Survey:
             place = head.coding.place(_fault(head.file, Chunk(text, chunk.offset), flaw))
             raise InputError(f"{head.file}, {place}: {flaw.problem}") from None
 
-    chunks = head.coding.chunks(Split(head.file, 0, 0, head.file.size), 4 * SLICE_BYTES)
+    rows = head.reading.max_rows
+    end = rows and head.coding.end_of_rows(
+        head.file, 0, rows, lambda lines: (i + 1 for i, x in enumerate(lines) if x.partition(b"#")[0].strip())
+    )
+    chunks = head.coding.chunks(Split(head.file, 0, 0, head.file.size), 4 * SLICE_BYTES, stop=end)
     found = [(False, 0, False, False), *parallel.ordered_map(extent, chunks, parallel.cores())]
     has_zero, last, has_qid, has_rows = map(max, zip(*found, strict=True))
     base = head.reading.index_base
     if has_zero and base:
         raise InputError(f"{head.file} has the index 0, so it does not count from 1; pass --index-base 0")
     first = int(not has_zero) if base is None else base
-    return Survey(LibsvmLayout(head.coding, first, last, has_qid, base is not None) if has_rows else None)
+    return Survey(
+        LibsvmLayout(head.coding, first, last, has_qid, base is not None, end) if has_rows else None
+    )
 
 
 class Reader:
@@ -155,7 +165,7 @@ class Reader:
             kept = pa.table([self._kept(name, whole, parts) for name in self.request.keep], self.request.keep)
         size = len(chunk.data) // (1 if self.layout.coding.compression is None else 3)
         fault = partial(self._fault_in_row, file, chunk)
-        return Batch(X, kept, f"{file.uri}@{chunk.offset}", size, fault, tuple(skipped))
+        return Batch(X, kept, f"{file.uri}@{chunk.offset}", size, fault, tuple(skipped), holds_input=True)
 
     def _slices(
         self, file: File, chunk: Chunk, skipped: list[Fault]
@@ -228,5 +238,14 @@ def _stray_options(head: Head) -> list[str]:
     return [
         flag
         for flag in head.reading.given()
-        if flag not in ("--format", "--encoding", "--max-bad-rows", "--index-base")
+        if flag
+        not in (
+            "--format",
+            "--encoding",
+            "--max-bad-rows",
+            "--index-base",
+            "--max-rows",
+            "--transpose",
+            "--as-is",
+        )
     ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pca_core.base.arrays import Matrix
+from pca_core.base.arrays import Matrix, Rows
 from pca_core.base.budget import MAX_BLOCK_BYTES, WIDE_COLUMNS
 from pca_core.base.errors import CellError, InputError
-from pca_core.base.names import EMPTY, NUMBER, Names, find, positions
+from pca_core.base.names import EMPTY, NUMBER, Names, find, positions, repeated
+from pca_core.tables import totals
+from pca_core.tables.arrow import labels
 from pca_core.tables.arrow.columns import Columns
 from pca_core.tables.files import File
 from pca_core.tables.layout import RECORD, BadInput, Batch, Fault, Layout, Pieces, Request, Split, Survey
@@ -33,6 +35,8 @@ class ParquetLayout(Layout):
     leaves: tuple[int, ...]  # for each field, how many of the file's own columns hold it
     instants: Names = ()  # INT96 fields, which Spark and Hive mean as UTC
     footnotes: tuple[tuple[str, str], ...] = ()
+    on_totals: str = "keep"  # --totals
+    most_rows: int | None = None  # --max-rows
 
     output_suffix = ".parquet"
 
@@ -47,6 +51,10 @@ class ParquetLayout(Layout):
     @property
     def keepable(self) -> Names:
         return self.columns.fields
+
+    @property
+    def repeated(self) -> Names:
+        return repeated(self.keepable)
 
     @property
     def annotations(self) -> dict[str, str]:
@@ -86,10 +94,13 @@ class ParquetLayout(Layout):
 
     def pieces(self, split: Split, request: Request) -> Pieces:
         file, every = split.file, footer.groups(split.file)
-        groups = [group for group in every if split.start <= group.offset < split.stop]
+        rows = len(range(sum(group.rows for group in every))[: self.most_rows])
+        groups = [
+            group for group in every if split.start <= group.offset < split.stop and group.first_row < rows
+        ]
         if not groups:
             return
-        reader = _Reader(self, file, request, sum(group.rows for group in every))
+        reader = _Reader(self, file, request, rows)
         plain = set(self.columns.kinds) <= {NUMBER, EMPTY} or all(
             self.kinds[i] in (NUMBER, EMPTY) for i in reader.index
         )
@@ -101,6 +112,13 @@ class ParquetLayout(Layout):
 
     def leaves_of(self, fields: Sequence[int]) -> list[int]:
         return [self._first_leaves[f] + i for f in fields for i in range(self.leaves[f])]
+
+    @cached_property
+    def label_fields(self) -> list[int]:
+        """Those in which a label of totals may stand."""
+        columns = self.columns
+        others = [f for f, kind in enumerate(columns.field_kinds) if kind != NUMBER and columns.is_text(f)]
+        return [f for f in others if columns.fields[f] not in self.repeated]
 
     @cached_property
     def _first_leaves(self) -> list[int]:
@@ -117,15 +135,18 @@ class _Reader:
         self.layout, self.file, self.request, self.rows = layout, file, request, rows
         self.index = np.array(positions(request.numbers, layout.names, str(file)))
         self.kept = positions(request.keep, layout.keepable, str(file))
+        self.labels = [] if layout.on_totals == "keep" else layout.label_fields
 
     def by_batches(self, groups: Sequence[Group]) -> Pieces:
         layout, request, first = self.layout, self.request, groups[0].first_row
         size = request.rows * (self._sparseness() if request.sparse else 1)
-        if len(fields := sorted({*layout.columns.fields_of(self.index), *self.kept})) > 16:
+        if len(fields := sorted({*layout.columns.fields_of(self.index), *self.kept, *self.labels})) > 16:
             size = max(size, min(4 * size, EFFICIENT_ROWS, MAX_BLOCK_BYTES // (8 * len(self.index))))
         with footer.opened(self.file) as reader:
             numbers = [group.number for group in groups]
             for rows in reader.iter_batches(size, numbers, layout.leaves_of(fields), request.threads > 1):
+                if not len(rows := rows.slice(0, max(self.rows - first, 0))):
+                    return
                 yield partial(
                     self._batch,
                     first,
@@ -144,21 +165,21 @@ class _Reader:
                     yield layout.columns.singles(table, index[span], request.na_values)
 
         kept = None
-        if self.kept:
+        if others := sorted({*self.kept, *self.labels}):
             with footer.opened(self.file, whole_chunks=True) as reader:
-                kept = reader.read_row_group(group.number, layout.leaves_of(self.kept), False)
+                kept = reader.read_row_group(group.number, layout.leaves_of(others), False)
         shape, size = (group.rows, len(index)), request.rows
         blocks = slabs.blocks(
             decode, shape, layout.columns.dtype(index), size, request.threads, request.memory
         )
-        for i in range(0, group.rows, size):
+        for i in range(0, min(group.rows, self.rows - group.first_row), size):
             yield partial(self._batch, group.first_row + i, kept and kept.slice(i, size), blocks.popleft())
 
     def _batch(self, first: int, rows: Any, numbers: Any) -> Batch:
-        file, layout = self.file, self.layout
+        file, layout, places = self.file, self.layout, None
 
         def fault(row: int, column: str, problem: str) -> Fault:
-            return Fault(file, problem, first + int(row), column=column)
+            return Fault(file, problem, first + int(row if places is None else places[row]), column=column)
 
         try:
             X = numbers()
@@ -166,12 +187,35 @@ class _Reader:
             raise BadInput(fault(error.row, error.column, error.problem)) from None
         except InputError as error:
             raise BadInput(Fault(file, str(error))) from None
+        if X.shape[0] > self.rows - first:
+            X, rows = X[: self.rows - first], rows and rows.slice(0, self.rows - first)
+        if found := self._totals(first, rows, X):
+            if layout.on_totals == "error":
+                raise BadInput(replace(fault(min(found), "", totals.problem(found[min(found)])), column=None))
+            places = np.delete(np.arange(X.shape[0]), list(found))
+            X, rows = X[places], rows.take(places)
         names = [layout.keepable[i] for i in self.kept]
         columns = [
             rows[n].cast(pa.timestamp("us", "UTC")) if n in layout.instants else rows[n] for n in names
         ]
         kept = pa.table(columns, list(self.request.keep)) if names else None
-        return Batch(X, kept, f"{file.uri}@{first}", X.shape[0] * file.size // self.rows, fault)
+        return Batch(
+            X,
+            kept,
+            f"{file.uri}@{first}",
+            X.shape[0] * file.size // self.rows,
+            fault,
+            totals=tuple(found.values()),
+        )
+
+    def _totals(self, first: int, rows: Any, X: Rows) -> dict[int, str]:
+        if not self.labels:
+            return {}
+        columns = (rows[self.layout.keepable[field]] for field in self.labels)
+        texts = [x.combine_chunks() if isinstance(x, pa.ChunkedArray) else x for x in columns]
+        return labels.totals_in(
+            texts, X, not first, first + X.shape[0] == self.rows, self.layout.on_totals == "skip"
+        )
 
     def _sparseness(self) -> int:
         """How many of a row's columns there are for each value that it stores: over 1 for sparse vectors."""
@@ -196,14 +240,14 @@ def survey(head: Head, na_values: Names) -> Survey:
         starts = dict(zip(schema.names, accumulate(leaves, initial=0), strict=False))
 
         def values(field: str) -> Any:
-            """The first batch of a list column that is not all null."""
+            """The first batch of a column that is not all null."""
             columns = list(range(starts[field], starts[field] + _leaves(schema.field(field).type)))
             for rows in reader.iter_batches(256, groups, columns):
                 if rows[field].null_count < len(rows):
                     break
             return rows[field]
 
-        columns, own = Columns.of(schema, values, str(head.file)), reader.metadata.schema
+        columns, own = Columns.of(schema, values, str(head.file), na_values), reader.metadata.schema
         times = (
             name for name, type_ in zip(columns.fields, columns.types, strict=True) if "timestamp" in type_
         )
@@ -215,7 +259,14 @@ def survey(head: Head, na_values: Names) -> Survey:
         )
         found = {key: (schema.metadata or {}).get(key.encode()) for key in (RECORD, SPARK)}
     return Survey(
-        ParquetLayout(columns, leaves, instants, tuple((k, v.decode()) for k, v in found.items() if v))
+        ParquetLayout(
+            columns,
+            leaves,
+            instants,
+            tuple((k, v.decode()) for k, v in found.items() if v),
+            head.reading.on_totals,
+            head.reading.max_rows,
+        )
     )
 
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
+from shlex import quote
 
 from pca_core.base.names import EMPTY, NUMBER
 
@@ -44,6 +45,9 @@ _DRESSED = {
 _ANY_DRESSED = re.compile("|".join(f"({pattern})" for pattern in _DRESSED.values()))
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b|\d{1,2}:\d\d|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}")
 _MEASURE = re.compile(r"(?<![\w.])-?\d+(?:[.,]\d+|(?= ))")  # as in "12.5 kPa", "CAD 1.20" and "36 months"
+_FOOTNOTED = re.compile(
+    rf"-?{_DIGITS}\s?(?:[a-z]{{1,3}}|[A-Z]|[*†‡]+|\[\w\]|\(\w\))"
+)  # as in "41 b" and "7.5*"
 _WORD = re.compile(r"[a-hj-mo-z_]|[A-Za-z]{1,2}[0-9_]")  # so many names begin so that a glance saves time
 _ADDRESS = re.compile(r"[12]?\d?\d(\.[12]?\d?\d){3}")
 
@@ -57,6 +61,10 @@ def plain_row(delimiter: str, decimal: str) -> Callable[[str], object]:
     """A test of whether a line is plain numbers and nothing else."""
     number = rf"[+-]?[0-9]+(?:{re.escape(decimal)}[0-9]+)?(?:[eE][+-]?[0-9]+)?"
     return re.compile(rf"{number}(?:{re.escape(delimiter)}{number})*").fullmatch
+
+
+def is_date(cell: str) -> bool:
+    return bool(_DATE.match(cell))
 
 
 def is_numeric(cell: str) -> bool:
@@ -82,7 +90,9 @@ def kind_of(column: Iterable[str], missing: Collection[str], whole: bool = True)
     numbers = sum(cell not in words for cell in values)
     if flags and flags >= len(words - BOOLEANS):
         return BOOLEAN
-    if numbers >= len(words):
+    if numbers >= len(words) or (
+        5 * numbers >= len(values) and all(map(_FOOTNOTED.fullmatch, words - PLACEHOLDERS - {":"}))
+    ):
         return NUMBER
     if all(map(_DATE.match, words)):
         return "date"
@@ -91,19 +101,30 @@ def kind_of(column: Iterable[str], missing: Collection[str], whole: bool = True)
     return "text"
 
 
-def why_not_a_number(cell: str, decimal: str) -> str:
+def why_not_a_number(cell: str, column: str, decimal: str) -> str:
     """The cause, and the way out."""
     shown, other = repr(cell[:40]), "," if decimal == "." else "."
+    exclude = f"--exclude {quote(column.partition(',')[0] + '*' * (',' in column))}"
+    gap = f"pass {as_gap(cell)} if it is a gap"
     if NUMBERS[other].fullmatch(cell):
         either = "has a thousands separator (export plain numbers), or " * bool(
             COULD_BE_THOUSANDS.fullmatch(cell)
         )
         return f"{shown} {either}has the decimal mark {other!r} (pass --decimal {other})"
     if (cause := _dress(cell)) == "a spreadsheet error":
-        return f"{shown} is {cause}; mend the cell, or make it a gap with --na-values"
-    if cause:
-        return f"{shown} has {cause}; export plain numbers, or --exclude the column"
-    return f"{shown} is not a number; make it a gap with --na-values, or --exclude the column"
+        return f"{shown} is {cause}; mend the cell, or {gap}"
+    if cause := cause or ("a footnote's letters or marks" if _FOOTNOTED.fullmatch(cell) else None):
+        return f"{shown} has {cause}; export plain numbers, or pass {exclude}"
+    return f"{shown} is not a number; {gap}, or {exclude}"
+
+
+def as_gap(cell: str) -> str:
+    """The option, as a shell takes it."""
+    return (
+        f"--na-values{'=' if cell.startswith('-') else ' '}{quote(cell)}"
+        if len(cell) <= 40
+        else "--na-values"
+    )
 
 
 def _dress(cell: str) -> str | None:

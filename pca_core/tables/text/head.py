@@ -31,7 +31,7 @@ class Head:
 
     @cached
     def coding(self) -> Coding:
-        return Coding.of(self.file, self.start, self.reading.encoding)
+        return Coding.of(self.file, self.start, self.reading.encoding, self.reading.sheet)
 
     @property
     def text(self) -> bytes:

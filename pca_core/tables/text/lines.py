@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from pca_core.tables.files import File
 from pca_core.tables.layout import BadInput, Fault, Split, open_planned
+from pca_core.tables.text import workbook
 
 MAX_LINE_BYTES = 64 << 20
 MAX_COUNTED_BYTES = 8 << 30  # past here a fault is given by its byte, not by counting lines
@@ -41,10 +42,13 @@ class Coding:
 
     compression: str | None = None
     encoding: str = "utf-8"
+    sheet: str | None = None  # of a workbook; "" for the one that has a table
 
     @classmethod
-    def of(cls, file: File, start: bytes, encoding: str | None) -> Coding:
+    def of(cls, file: File, start: bytes, encoding: str | None, sheet: str | None = None) -> Coding:
         """From a file's first bytes. A byte-order mark settles the encoding; nothing else is guessed."""
+        if workbook.recognises(start):
+            return cls(sheet=sheet or "")
         compression = next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, start)), None)
         if compression:
             with cls(compression).open(file) as stream:
@@ -64,6 +68,9 @@ class Coding:
 
     @contextmanager
     def open(self, file: File) -> Iterator[Any]:
+        if self.sheet is not None:
+            yield pa.BufferReader(workbook.text(file, self.sheet))
+            return
         with open_planned(file) as stream:
             try:
                 if self.compression:
@@ -82,25 +89,47 @@ class Coding:
         """Where splits may begin. `body` is the offset of the first row."""
         return list(range(body + size, file.size, size)) if self.plain else []
 
-    def chunks(self, split: Split, size: int, body: int = 0, end: Ender | None = None) -> Iterator[Chunk]:
-        """A split's lines. As in Hadoop, a split owns the line that crosses its end."""
+    def chunks(
+        self, split: Split, size: int, body: int = 0, end: Ender | None = None, stop: int | None = None
+    ) -> Iterator[Chunk]:
+        """A split's lines, up to `stop`. As in Hadoop, a split owns the line that crosses its end."""
         with self.open(split.file) as stream:
             file, start, edge = split.file, body, size // EDGE_SHARE
             is_cut = split.size < file.size
             if self.plain:
                 start = _next_line(stream, split.start, file) if split.start else body
-                read = _range_reader(stream, start, _next_line(stream, split.stop, file), file)
+                read = _range_reader(
+                    stream, start, min(_next_line(stream, split.stop, file), stop or file.size), file
+                )
             else:
                 (read := stream.read)(body)
-            first, last = not split.start, max(file.size - edge, body)
+                read = _limited(read, stop - body) if stop else read
+            first, last = not split.start, max((stop or file.size) - edge, body)
             for data, final in whole_lines(read, size, end or last_line_end, file):
                 if is_cut:  # the chunk may hold only a part of them
                     opening = stream.read_at(min(edge, file.size - body), body) if first else b""
-                    ending = stream.read_at(file.size - last, last) if start + len(data) > last else b""
+                    ending = (
+                        stream.read_at((stop or file.size) - last, last) if start + len(data) > last else b""
+                    )
                 else:
                     opening, ending = data[: edge * first], data[-edge:] if final else b""
                 yield Chunk(data, start, 0, opening, ending)
                 start, first = start + len(data), False
+
+    def read(self, file: File) -> bytes:
+        with self.open(file) as stream:
+            return b"".join(iter(lambda: stream.read(16 << 20), b""))
+
+    def end_of_rows(
+        self, file: File, body: int, count: int, rows: Rower, end: Ender | None = None
+    ) -> int | None:
+        """The offset after so many rows, if the file has them."""
+        for chunk in self.chunks(Split(file, 0, 0, file.size), 1 << 20, body, end):
+            lines = chunk.data.splitlines(keepends=True)
+            for after in rows(lines):
+                if not (count := count - 1):
+                    return chunk.offset + sum(map(len, lines[:after]))
+        return None
 
     def count_lines(self, file: File, most: int) -> int:
         """Stops once it is past `most`."""
@@ -111,19 +140,22 @@ class Coding:
         return count
 
     def place(self, fault: Fault) -> str:
-        assert fault.offset is not None
-        if fault.offset > MAX_COUNTED_BYTES:
+        if (fault.offset or 0) > MAX_COUNTED_BYTES:
             return f"line {fault.lines + 1} after byte {fault.offset}"
-        line, left = fault.lines + 1, fault.offset
+        return f"{'line' if self.sheet is None else 'row'} {self.line(fault)}"
+
+    def line(self, fault: Fault) -> int:
+        line, left = fault.lines + 1, fault.offset or 0
         with self.open(fault.file) as stream:
             for data, _ in whole_lines(stream.read, 1 << 20, last_line_end, fault.file):
                 line += count_lines(data[:left]) - (data[left - 1 : left + 1] == b"\r\n")
                 if (left := left - len(data)) <= 0:
                     break
-        return f"line {line}"
+        return line
 
 
 Ender = Callable[[bytes], int]  # how many of these bytes are whole records
+Rower = Callable[[list[bytes]], Iterator[int]]  # some lines -> for each row in them, the line after it
 
 
 def last_line_end(data: bytes, before: int | None = None) -> int:
@@ -192,6 +224,15 @@ def _range_reader(handle: Any, start: int, stop: int, file: File) -> Callable[[i
         return handle.read_at(start - offset, offset)
 
     return read
+
+
+def _limited(read: Callable[[int], bytes], left: int) -> Callable[[int], bytes]:
+    def limited(size: int) -> bytes:
+        nonlocal left
+        left -= len(data := read(min(size, left)))
+        return data
+
+    return limited
 
 
 def _buffered(stream: Any, file: File) -> Any:

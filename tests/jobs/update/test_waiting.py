@@ -21,11 +21,11 @@ def meanwhile(request, monkeypatch):
     owner, name, after = MOMENTS[request.param]
     original, actions = getattr(owner, name), []
 
-    def interrupted(*arguments):
-        result = original(*arguments) if after else None
+    def interrupted(*arguments, **keywords):
+        result = original(*arguments, **keywords) if after else None
         while actions:
             actions.pop()()
-        return result if after else original(*arguments)
+        return result if after else original(*arguments, **keywords)
 
     monkeypatch.setattr(owner, name, interrupted)
     return actions.append
@@ -66,9 +66,9 @@ def test_a_half_written_row_is_no_error_if_the_file_moves_on(week, monkeypatch):
     X, read = week.draw(), FileSource.summarize_groups
     save(week.data / "new.csv", csv_text(X) + "1.5,")
 
-    def finish_after_failing(*arguments):
+    def finish_after_failing(*arguments, **keywords):
         try:
-            return read(*arguments)
+            return read(*arguments, **keywords)
         finally:
             week.write("new.csv", X)
 

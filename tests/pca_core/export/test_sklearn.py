@@ -11,7 +11,7 @@ import pca_core
 from pca_core import InputError
 from tests.reference import S, correlated, svd_pca
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::pca_core.Note")
 
 
 def gappy():

@@ -13,7 +13,7 @@ from pca_core.report import canvas
 from scripts import browser
 from tests.reference import S, correlated
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::pca_core.Note")
 
 NAMES = ["<script>alert(1)</script>", "$x^$", "매출액", "销售额", '"><img src=x>']
 FRAME = pd.DataFrame(correlated(80, 5), columns=NAMES).assign(**{"<b>note</b>": "text"})

@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import jobs
+import pca_core
 from pca_core import InputError
 from tests.commands import save
 from tests.forms import FORMS, NAMES, ROWS, X, table, with_cell, with_note
@@ -342,13 +343,16 @@ def test_faults_that_only_the_last_file_has(tmp_path, split_size):
 
 
 @splits
-def test_max_bad_rows_skips_that_many_and_no_more(tmp_path, split_size, caplog):
+def test_max_bad_rows_skips_that_many_and_no_more(tmp_path, split_size):
     rows = [*ROWS[:10], ["short"], *ROWS[10:50], ["r", "1", "x", "3"], *ROWS[50:]]
     path = save(tmp_path / "a.csv", table(rows))
-    model = jobs.fit(path, max_bad_rows=2, split_size=split_size)
+    with pytest.warns(pca_core.Note) as heard:
+        model = jobs.fit(path, max_bad_rows=2, split_size=split_size)
     assert_is_pca_of(model, X)
     assert model.census.bad_rows == 2
-    assert re.search("of 2.*line 12.*line 53, column 'weight'", caplog.text, re.S)
+    assert re.search(
+        "of 2.*line 12.*line 53, column 'weight'", " ".join(str(note.message) for note in heard), re.S
+    )
     with pytest.raises(InputError, match="line 12.*--max-bad-rows"):
         jobs.fit(path, max_bad_rows=1, split_size=split_size)
 

@@ -76,7 +76,7 @@ def test_faults_name_the_file(tmp_path):
     path = write(tmp_path / "a.parquet", {"a": [*X[:, 0], np.inf], "s": ["x"] * 301}, row_group_size=50)
     with pytest.raises(InputError, match="a.parquet, row 301, column 'a'.*infinite"):
         jobs.fit(path, split_size=1)
-    with pytest.raises(InputError, match="a.parquet: column 's' is text"):
+    with pytest.raises(InputError, match="a.parquet, row 1, column 's': 'x' is not a number"):
         jobs.fit(path, columns="s")
     data = path.read_bytes()
     for damaged in (data[:-20], data[:4] + bytes(60) + data[64:]):

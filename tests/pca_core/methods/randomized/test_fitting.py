@@ -227,7 +227,7 @@ def test_ratios_count_the_components_left_out():
 
 
 def test_null_components_are_orthonormal_and_not_whitened():
-    X = correlated(4, 200)
+    X = np.tile(correlated(4, 200), (2, 1))
     model = fit(X, components=6)
     assert_allclose(model.components @ model.components.T, np.eye(6), atol=1e-12)
     assert_allclose(model.transform(X, whiten=True).var(axis=0, ddof=1), [1, 1, 1, 0, 0, 0], atol=1e-9)

@@ -1,0 +1,29 @@
+"""Whole numbers with thousands points, which parse as small fractions: 987, 1.018, 994."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pca_core.base.arrays import Matrix
+
+PROBES = 16
+
+
+def suspects(X: Matrix, least: float) -> Iterator[tuple[int, int]]:
+    """(row, column) of a fraction among whole numbers that are all under 1,000, and reach `least`."""
+    probes = X[:: len(X) // PROBES + 1]
+    likely = ((probes == np.floor(probes)) & (np.abs(probes) >= least)).any(axis=0)
+    for j in np.flatnonzero(likely & ~(np.abs(probes) >= 1000).any(axis=0)).tolist():
+        sizes = np.abs(X[:, j])
+        if not (is_fraction := sizes > np.floor(sizes)).any() or np.nanmax(sizes) >= 1000:
+            continue
+        fractions, wholes = sizes[is_fraction], sizes[sizes == np.floor(sizes)]
+        thousands = fractions * 1000
+        if (
+            fractions.min() > 1
+            and np.allclose(thousands, thousands.round(), rtol=1e-12)
+            and np.median(fractions) < np.median(wholes)
+        ):
+            yield int(is_fraction.argmax()), j
