@@ -16,8 +16,10 @@ from pca_core.features.census import Census
 LARGEST = 1e140  # past this, sums of squares could overflow
 
 
-def cells(X: Rows, columns: Names, na_values: Names = (), refuse_gaps: bool = False) -> Block:
-    """Some rows with their gaps marked."""
+def cells(
+    X: Rows, columns: Names, na_values: Names = (), refuse_gaps: bool = False, spans: bool = False
+) -> Block:
+    """Some rows with their gaps marked. `spans` asks for each column's range, which costs a little more."""
     too_large = is_sparse(X) and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS
     if too_large and na_values:
         _require_plain(X, columns, na_values)
@@ -25,9 +27,10 @@ def cells(X: Rows, columns: Names, na_values: Names = (), refuse_gaps: bool = Fa
         if ((X.data if is_sparse(X) else X) == code).any():
             X = np.where(dense(X) == code, np.nan, dense(X))
     X = floats(X)
-    low, high = column_range(X)
+    flat = X.data if is_sparse(X) else X
+    low, high = column_range(X) if spans else (flat.min(initial=0), flat.max(initial=0))
     if float(low.min()) >= -LARGEST and float(high.max()) <= LARGEST:  # false of a NaN
-        return Block(X, span=(low, high))
+        return Block(X, span=(low, high) if spans else None)
     if too_large:
         _require_plain(X, columns, na_values)
     X = dense(X).astype(np.float64, copy=False)

@@ -27,7 +27,7 @@ CODES = np.array(sorted({*_WRITTEN.tolist(), *_ROUNDED.tolist()}))
 
 MOST = 20  # suspects of each kind from one block
 SHOWN = 3
-FEW_CELLS = 20_000  # in a smaller block, every column gets a close look
+FEW_CELLS = 5_000  # in a smaller block, every column gets a close look
 DEVIATIONS = 5  # of its column's other values: a nearer value may own a few rows' variance by chance
 
 Locate = Callable[[int], Any]  # a row of a block -> its place in the input
@@ -54,7 +54,8 @@ class Extremes:
         X = block.X
         assert block.span is not None
         (low, high), codes = block.span, []
-        if not as_is and (coded := np.flatnonzero(_is_code(low) | _is_code(high))).size:
+        large = not as_is and max(-np.fmin.reduce(low), np.fmax.reduce(high)) >= min(_BELOW)
+        if large and (coded := np.flatnonzero(_is_code(low) | _is_code(high))).size:
             cells = np.append(X.data, X.dtype.type(0))[:, None] if is_sparse(X) else X[:, coded]
             found, low, high = np.isin(cells, CODES), low.copy(), high.copy()
             low[coded], high[coded] = column_range(np.where(found, np.nan, cells), gaps=True)
@@ -148,8 +149,8 @@ def _peaks(X: Matrix, low: Vector, high: Vector) -> list[tuple[int, int]]:
         return [(i, j) for j in range(min(p, 5 * MOST)) for i in range(n) if X[i, j] in (low[j], high[j])]
     if n * p > FEW_CELLS and n >= 2 * PROBES:
         probes = X[:: n // (2 * PROBES)][: 2 * PROBES].reshape(2, PROBES, p)
-        usual = (np.fmax.reduce(probes, axis=1) - np.fmin.reduce(probes, axis=1)).min(axis=0)
-        looked = np.flatnonzero((high > low) & ~(high - low <= max(2, n**0.5 / 6) * usual))
+        usual = np.minimum(*(np.fmax.reduce(probes, axis=1) - np.fmin.reduce(probes, axis=1)))
+        looked = np.flatnonzero((high > low) & ~(high - low <= max(3, n**0.5 / 6) * usual))
     if not looked.size:
         return []
     D = X.T[looked].astype(np.float64, copy=False)

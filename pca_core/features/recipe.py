@@ -123,7 +123,9 @@ class Recipe:
 
     def block(self, X: Rows, look: Callable[[Block], object] | None = None) -> Block:
         """The features of every one of some rows. `look` is shown their cells before any are changed."""
-        block = checks.cells(X, self.features, self.intake.na_values, self.intake.missing == "error")
+        block = checks.cells(
+            X, self.features, self.intake.na_values, self.intake.missing == "error", bool(look)
+        )
         if look:
             look(block)
         for name, index in self._logs.items():

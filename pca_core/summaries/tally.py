@@ -34,7 +34,7 @@ class Tally:
             if locate and cells.X.shape[0]:
                 seen.append(Extremes.of(cells, locate, recipe.intake.as_is))
 
-        block, census = recipe(rows, key, look)
+        block, census = recipe(rows, key, locate and look)
         summary = summarizer(block if summarizer.takes_float32 else block.widened()) if block.n else None
         return cls(summary, census, *seen)
 

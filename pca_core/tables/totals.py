@@ -36,12 +36,16 @@ def problem(label: str) -> str:
 
 
 def mentions(text: bytes) -> Iterator[int]:
-    """The offsets at which a label might stand. Searching for one byte first spares most text the rest."""
-    for stem in _STEMS:
-        at = text.find(stem) if all(text.find(stem[i : i + 1]) >= 0 for i in (-1, 0, 1, 2)) else -1
-        while at >= 0:
-            yield at
-            at = text.find(stem, at + 1)
+    """The offsets at which a label might stand.
+
+    Searching for a word is slow, so first its bytes must occur, and then two of them as an aligned pair.
+    """
+    pairs = np.frombuffer(text, "<u2", len(text) // 2)
+    for stem in _STEMS if not text.isascii() else filter(bytes.isascii, _STEMS):
+        if all(byte in text for byte in stem) and any(
+            (pairs == (stem[i] | stem[i + 1] << 8)).any() for i in (0, 1)
+        ):
+            yield from (found.start() for found in re.finditer(stem, text))
 
 
 def bare_label(row: Row) -> str | None:

@@ -33,6 +33,7 @@ from pca_core.tables.arrow.tensors import to_matrix
 from pca_core.tables.text import cells
 
 SAMPLED = 256
+_READABLE = {*FEATURES, *KEYS, ROW_LABELS, "text"}
 _STRINGS = ("string", "large_string", "dictionary<values=string", "dictionary<values=large_string")
 
 
@@ -106,8 +107,11 @@ class Columns:
         """The fields that hold the columns at these positions."""
         return np.flatnonzero(np.bincount(self._cells[0][np.asarray(index, int)])).tolist()
 
-    def is_text(self, field: int) -> bool:
-        return self.types[field].startswith(_STRINGS)
+    @cached_property
+    def strings(self) -> frozenset[int]:
+        """The fields whose type is text, whatever they hold."""
+        types = {type_ for type_ in set(self.types) if type_.startswith(_STRINGS)}
+        return frozenset(f for f, type_ in enumerate(self.types) if type_ in types) if types else frozenset()
 
     def dtype(self, index: Sequence[int] | Vector) -> type:
         """That of the matrix of these columns."""
@@ -118,11 +122,11 @@ class Columns:
     ) -> Rows:
         """(b, len(index)) the columns at these positions, with NaN for null. Sparse vectors stay sparse."""
         fields = self.fields_of(wanted := np.asarray(index))
-        if odd := [f for f in fields if self.field_kinds[f] not in (*FEATURES, *KEYS, ROW_LABELS, "text")]:
+        if odd := [f for f in fields if self.field_kinds[f] not in _READABLE]:
             raise InputError(f"column {self.fields[odd[0]]!r} is {self.field_kinds[odd[0]]}, not numbers")
         singles = [field for field in fields if not self.widths[field]]
         chosen = table.select([self.fields[field] for field in singles])
-        for i in (i for i, field in enumerate(singles) if self.is_text(field)):
+        for i in (i for i, field in enumerate(singles) if field in self.strings):
             name = self.fields[singles[i]]
             chosen = chosen.set_column(i, name, _parsed(chosen.column(i), name, na_values))
         parts = [to_matrix(chosen)] if singles else []

@@ -14,7 +14,9 @@ PROBES = 16
 def suspects(X: Matrix, least: float) -> Iterator[tuple[int, int]]:
     """(row, column) of a fraction among whole numbers that are all under 1,000, and reach `least`."""
     probes = X[:: len(X) // PROBES + 1]
-    likely = ((probes == np.floor(probes)) & (np.abs(probes) >= least)).any(axis=0)
+    if not (large := np.abs(probes) >= least).any():
+        return
+    likely = (large & (probes == np.floor(probes))).any(axis=0)
     for j in np.flatnonzero(likely & ~(np.abs(probes) >= 1000).any(axis=0)).tolist():
         sizes = np.abs(X[:, j])
         if not (is_fraction := sizes > np.floor(sizes)).any() or np.nanmax(sizes) >= 1000:

@@ -100,7 +100,7 @@ class ParquetLayout(Layout):
         ]
         if not groups:
             return
-        reader = _Reader(self, file, request, rows)
+        reader = _Reader(self, file, request, rows, self.label_fields(file, groups))
         plain = set(self.columns.kinds) <= {NUMBER, EMPTY} or all(
             self.kinds[i] in (NUMBER, EMPTY) for i in reader.index
         )
@@ -113,12 +113,20 @@ class ParquetLayout(Layout):
     def leaves_of(self, fields: Sequence[int]) -> list[int]:
         return [self._first_leaves[f] + i for f in fields for i in range(self.leaves[f])]
 
-    @cached_property
-    def label_fields(self) -> list[int]:
-        """Those in which a label of totals may stand."""
-        columns = self.columns
-        others = [f for f, kind in enumerate(columns.field_kinds) if kind != NUMBER and columns.is_text(f)]
-        return [f for f in others if columns.fields[f] not in self.repeated]
+    def label_fields(self, file: File, groups: Sequence[Group]) -> list[int]:
+        """Those in which a label of totals may stand. Statistics spare ids, which are slow to read."""
+        fields = [f for f in sorted(self.columns.strings) if self.keepable[f] not in self.repeated]
+        if self.on_totals != "error":
+            return fields if self.on_totals == "skip" else []
+
+        def has_ids(field: int, group: Group) -> bool:
+            found = footer.metadata(file).row_group(group.number).column(self._first_leaves[field]).statistics
+            ends = [str(found.min), str(found.max)] if found and found.has_min_max else ["", ""]
+            return (
+                ends[0][:1] == ends[1][:1] and all(x[-1:].isdigit() for x in ends) and not totals.label(ends)
+            )
+
+        return [field for field in fields if not all(has_ids(field, group) for group in groups)]
 
     @cached_property
     def _first_leaves(self) -> list[int]:
@@ -131,11 +139,13 @@ class ParquetLayout(Layout):
 class _Reader:
     """One request on one file."""
 
-    def __init__(self, layout: ParquetLayout, file: File, request: Request, rows: int) -> None:
+    def __init__(
+        self, layout: ParquetLayout, file: File, request: Request, rows: int, labels: list[int]
+    ) -> None:
         self.layout, self.file, self.request, self.rows = layout, file, request, rows
         self.index = np.array(positions(request.numbers, layout.names, str(file)))
         self.kept = positions(request.keep, layout.keepable, str(file))
-        self.labels = [] if layout.on_totals == "keep" else layout.label_fields
+        self.labels = labels
 
     def by_batches(self, groups: Sequence[Group]) -> Pieces:
         layout, request, first = self.layout, self.request, groups[0].first_row
