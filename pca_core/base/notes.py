@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -22,7 +24,7 @@ def tell(texts: Iterable[str], kind: type[Note] = Note) -> None:
     for text in texts:
         if (heard := _listener.get()) is not None:
             heard.append(text)
-        warnings.warn(text, kind, stacklevel=3)
+        warnings.warn(text, kind, stacklevel=_callers_level())
 
 
 @contextmanager
@@ -33,3 +35,10 @@ def recorded() -> Iterator[list[str]]:
         yield heard
     finally:
         _listener.reset(token)
+
+
+def _callers_level() -> int:
+    """A warning should point at the user's line, not at ours."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame in frames)
+    return next((i for i, name in enumerate(packages, 1) if name not in ("pca_core", "jobs")), 1)

@@ -98,7 +98,7 @@ class Extremes:
             )
 
     def notes(self, recipe: Recipe, scaling: Scaling, n: float, explain: Explain) -> list[str]:
-        """Of the values that carry most of their column's variance."""
+        """Of the values that carry most of their column's variance. A row of sums is refused."""
         if n < 10 or len(self.low) != len(scaling.names) or scaling.names != recipe.features:
             return []
         values = np.where(self.high - scaling.means > scaling.means - self.low, self.high, self.low)
@@ -106,6 +106,14 @@ class Extremes:
             shares = np.square((values - scaling.means) / scaling.deviations) * n / (n - 1) ** 2
             owned = (shares > 0.5) & (shares < 1.001) & (shares * (n - 2) > DEVIATIONS**2 * (1 - shares))
         places = {x.column: x.place for x in self.peaks if x.value == values[x.column]}
+        if not owned.any():
+            return []
+        sums = np.flatnonzero(owned & np.isclose(2 * values, n * scaling.means, rtol=1e-4, atol=0))
+        if len(sums) > max(len(values) // 2, 1) and sums[0] in places and not recipe.intake.as_is:
+            raise InputError(
+                f"{explain(places[int(sums[0])])}: this row is the sum of all the others; remove it, or pass "
+                "--as-is if it is data"
+            )
         logged = {name for names in recipe.logged.values() for name in names}
         found = [j for j in np.flatnonzero(owned).tolist() if scaling.names[j] not in logged]
         notes = [

@@ -165,7 +165,9 @@ class Columns:
 def _text_kind(column: Any, missing: frozenset[str]) -> str:
     texts = [text.strip() for text in column.slice(0, SAMPLED).to_pylist() if text]
     given = [text for text in texts if text not in missing]
-    mostly = 2 * sum(map(cells.is_numeric, given)) > len(given)  # its writer called it text, so it takes more
+    mostly = 2 * sum(cells.is_numeric(text.split()[0]) or text[0].isdigit() for text in given) > len(
+        given
+    )  # its writer called it text, so it takes more
     return NUMERALS if cells.kind_of(texts, missing) == NUMBER and mostly else "text"
 
 

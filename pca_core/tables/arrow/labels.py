@@ -26,7 +26,7 @@ def totals_in(columns: Sequence[Any], X: Rows, first: bool, last: bool, skipping
     for column in filter(_is_mentioned, columns):
         coded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
         texts = [(text or "").strip() for text in coded.dictionary.to_pylist()]
-        codes = coded.indices.fill_null(-1).to_numpy()
+        codes = coded.indices.cast(pa.int64()).fill_null(-1).to_numpy()
         rows_with = np.flatnonzero(
             np.isin(codes, [i for i, text in enumerate(texts) if totals.label([text])])
         )

@@ -45,14 +45,19 @@ def survey(head: Head, na_values: Names) -> Survey:
 def _read(file: File, coding: Coding) -> tuple[Names, Names, Loaded]:
     from scipy.io import arff
 
+    text = coding.read(file).decode("utf-8-sig", "replace")
     try:
-        rows, header = arff.loadarff(io.StringIO(coding.read(file).decode("utf-8-sig", "replace"), None))
+        rows, header = arff.loadarff(io.StringIO(text, None))
     except (arff.ArffError, ValueError, IndexError, NotImplementedError, StopIteration) as error:
         raise InputError(
             f"{file} cannot be read ({error}). ARFF must have dense rows, and numeric, nominal or date "
             "attributes; save any other as CSV"
         ) from None
     names, kinds = tuple(header.names()), [NUMBER if x == "numeric" else "text" for x in header.types()]
+    too_long = rf"(?m)^(?:[^,%@'\"\n]*,){{{len(names)}}} *[^\s{{%]"  # scipy would drop its last cells
+    if found := re.search(too_long, text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise InputError(f"{file}, line {line}: the row has more than {len(names)} cells; mend it")
     X = np.column_stack(
         [rows[n] if kind == NUMBER else np.zeros(len(rows)) for n, kind in zip(names, kinds, strict=True)]
     )

@@ -46,11 +46,11 @@ class Head:
     @cached
     def tail(self) -> bytes:
         """The last whole lines that are not in `text`, if the file can be read from its end."""
-        if self.whole or not self.coding.plain:
+        if self.whole or not (self.coding.plain or self.coding.sheet is not None):
             return b""
-        start = max(len(self.text) - 1, self.file.size - len(self.text) // 2)
-        with open_planned(self.file) as handle:
-            return b"".join(handle.read_at(self.file.size - start, start).splitlines(keepends=True)[1:])
+        with open_planned(self.file) if self.coding.plain else self.coding.open(self.file) as handle:
+            start = max(len(self.text) - 1, handle.size() - len(self.text) // 2)
+            return b"".join(handle.read_at(handle.size() - start, start).splitlines(keepends=True)[1:])
 
     @cached
     def _read(self) -> tuple[bytes, bool]:

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -95,8 +96,9 @@ def test_a_value_that_owns_its_column_is_named(tmp_path, suffix, options):
     frame.loc[2100, "b"] = 123456.0
     share = 1 - np.delete(X[:, 1], 2100).var() * 2999 / (frame.b.var(ddof=0) * 3000)
     place = "line 2102" if suffix == "csv" else "row 2101"
-    with pytest.warns(Note, match=f"{share:.0%} of the variance of 'b': 123456, at .*{place}"):
+    with pytest.warns(Note, match=f"{share:.0%} of the variance of 'b': 123456, at .*{place}") as heard:
         jobs.fit(saved(tmp_path, frame, suffix), split_size=20_000, **options)
+    assert {note.filename for note in heard if issubclass(note.category, Note)} == {__file__}
 
 
 def test_a_note_is_printed_once_and_logged(tmp_path):
@@ -128,6 +130,27 @@ def test_totals_anywhere(tmp_path, suffix, label, every):
     assert jobs.transform(model, path, tmp_path / "s.csv", totals="skip", keep="region") == len(X)
     assert set(pd.read_csv(tmp_path / "s.csv").region) == {"North"}
     assert jobs.fit(path, as_is=True).n_samples == len(X) + len(parts) // 2 - 1
+
+
+@formats
+def test_a_row_of_sums_without_a_label(tmp_path, suffix):
+    frame = pd.concat([FRAME[:900], FRAME.sum().to_frame().T, FRAME[900:]])
+    with pytest.raises(InputError, match="(line 902|row 901): this row is the sum"):
+        jobs.fit(saved(tmp_path, frame, suffix))
+
+
+def test_totals_in_polars_categories(tmp_path):
+    labels = pl.Series(["x"] * 1500 + ["Total"] + [None] * 1499, dtype=pl.Categorical)
+    pl.from_pandas(FRAME).with_columns(kind=labels).write_parquet(tmp_path / "a.parquet")
+    assert_is_pca_of(jobs.fit(tmp_path / "a.parquet", totals="skip"), np.delete(X, 1500, axis=0))
+
+
+def test_a_footer_in_a_long_sheet(tmp_path):
+    frame = FRAME.set_index(pd.date_range("2030-01-01", periods=len(X)).astype(str))
+    frame.loc["Checked"] = 1
+    frame.to_excel(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="row 3002.*'Checked'"):
+        jobs.fit(tmp_path / "a.xlsx")
 
 
 @formats

@@ -103,6 +103,8 @@ def test_arff(tmp_path, runner):
     model, scores = assert_fits_and_scores(path, X, "id,class", runner=runner)
     assert (model.columns[0], list(model.skipped_columns)) == ("a 1", ["id", "class"])
     assert list(scores.loc[3, ["id", "class"]]) == ["3", "1"]
+    with pytest.raises(InputError, match="line 212: the row has more than 7 cells"):
+        jobs.fit(save(path, path.read_text() + "1,2,3,4,5,6,1,5\n"))
 
 
 @runners
