@@ -131,7 +131,7 @@ class Mender:
 
     def _is_names(self, record: Record) -> bool:
         """Whether a row has different words, and no number, where the numbers go."""
-        if self._is_header_again(record):
+        if self._is_header_again(record) or self._is_reordered(record):
             return True
         words = [record.cells[j] for j in self.numbers if j < len(record.cells)]
         fits = len(words) == len(self.numbers) and not any(record.cells[len(self.names) :])
@@ -140,29 +140,31 @@ class Mender:
     def _second_header(self, flaw: Flaw, since: Sequence[Record], last_row: int | None) -> Flaw | None:
         """`since` has the lines since the last row, and then a row of names. `cat` repeats a file's top."""
         *above, record = since
+        first_only = f"pass --max-rows {ROWS_ABOVE} for the first"
+        if self._is_reordered(record):
+            problem = (
+                "the header comes again with its columns in another order; give the files that were joined"
+            )
+            return Flaw(record.line, None, f"{problem}, or {first_only}", fatal=True)
         if self._is_header_again(record):
             top = self.dialect.records((self.preamble or "").encode("latin-1").splitlines(keepends=True))
             known = {tuple(r.cells) for r in top}
             above = [r for r in above if tuple(r.cells) not in known and not any(r.cells[1:])]
             if not above:
                 return None
-        elif len(self.names) > 1 and sorted(map(fold, filter(None, record.cells))) == sorted(
-            map(fold, filter(None, self.names))
-        ):
-            problem = (
-                "the header comes again with its columns in another order; give the files that were joined"
-            )
-            return Flaw(
-                record.line, None, f"{problem}, or pass --max-rows {ROWS_ABOVE} for the first", fatal=True
-            )
         if last_row is None or not (above or record.line > last_row + 1):
             problem = (
                 f"{record.cells[self.numbers[0]][:40]!r} is not a number, and the row has none: it may "
                 "be units, a note or a second header; pass --max-bad-rows 1 to leave it out"
             )
             return flaw._replace(problem=problem)
-        problem = f"a second table begins here; pass --max-rows {ROWS_ABOVE} for the first"
-        return Flaw((above or [record])[0].line, None, problem, fatal=True)
+        return Flaw(
+            (above or [record])[0].line, None, f"a second table begins here; {first_only}", fatal=True
+        )
+
+    def _is_reordered(self, record: Record) -> bool:
+        ours, theirs = ([fold(x.lstrip("\ufeff")) for x in row if x] for row in (self.names, record.cells))
+        return ours != theirs and sorted(ours) == sorted(theirs)
 
     def _is_cut_short(self, chunk: Chunk) -> bool:
         delimiter = self.dialect.delimiter.encode()

@@ -165,13 +165,11 @@ class Parser:
         if self.decimal_told or mender.decimal != "." or b"." not in data:
             return
         for row, j in thousands.suspects(X, 1 if self.dialect.delimiter == ";" else 100):
-            if (text := f"{abs(X[row, j]):.3f}").encode() in data and not re.search(rb"\d\.0[^\d]", data):
+            text, whole = f"{abs(X[row, j]):.3f}", np.nanmax(np.abs(X[:, j]))
+            if text.encode() in data and not re.search(rb"\b%d\.0+\b" % whole, data):  # as floats are written
                 problem = f"{text!r} stands among whole numbers, and may have a thousands separator"
-                yield (
-                    row,
-                    mender.names[mender.numbers[j]],
-                    f"{problem}; export plain numbers, or pass --decimal . if not",
-                )
+                way_out = "export plain numbers, or pass --decimal . if not"
+                yield row, mender.names[mender.numbers[j]], f"{problem}; {way_out}"
 
     def _as_it_is(self, chunk: Chunk) -> tuple[Matrix, Any] | None:
         """The fast path. None if the chunk has something that Arrow refuses, or would misread."""

@@ -122,6 +122,12 @@ def test_max_bad_rows_passes_no_other_table(tmp_path, case):
     assert_is_pca_of(following_the_advice(tmp_path, path, "--max-bad-rows", "1000")[0], X)
 
 
+def test_a_header_that_swaps_only_text_columns(tmp_path):
+    rows = lines(X, "{},x").replace(",x", "x,y")
+    path = save(tmp_path / "a.csv", f"u,v,a,b,c\n{rows}v,u,a,b,c\n{rows}")
+    assert_is_pca_of(following_the_advice(tmp_path, path)[0], X)
+
+
 def test_several_sheets(tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         pd.DataFrame(X, columns=list("abc")).to_excel(book, sheet_name="this year")
