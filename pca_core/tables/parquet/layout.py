@@ -26,6 +26,7 @@ from pca_core.tables.parquet.writer import SPARK
 from pca_core.tables.text.head import Head
 
 COLUMN_READER_BYTES = 3 << 20  # a page, packed and unpacked, and a dictionary
+LIST_CELLS = 5 << 20  # in a batch: Arrow holds several times their size while it decodes lists
 EFFICIENT_ROWS = 8192  # in smaller batches, the calls for each column outweigh its decoding
 
 
@@ -149,7 +150,10 @@ class _Reader:
 
     def by_batches(self, groups: Sequence[Group]) -> Pieces:
         layout, request, first = self.layout, self.request, groups[0].first_row
-        size = request.rows * (self._sparseness() if request.sparse else 1)
+        size = request.rows
+        if any(layout.columns.widths):
+            size = min(size, max(LIST_CELLS // len(self.index), EFFICIENT_ROWS // 2))
+        size *= self._sparseness() if request.sparse else 1
         if len(fields := sorted({*layout.columns.fields_of(self.index), *self.kept, *self.labels})) > 16:
             size = max(size, min(4 * size, EFFICIENT_ROWS, MAX_BLOCK_BYTES // (8 * len(self.index))))
         with footer.opened(self.file) as reader:
