@@ -164,8 +164,8 @@ class Parser:
                     yield row, None, totals.problem(label)
         if self.decimal_told or mender.decimal != "." or b"." not in data:
             return
-        for row, j in thousands.suspects(X, 1 if self.dialect.delimiter == ";" else 100):
-            text, whole = f"{abs(X[row, j]):.3f}", np.nanmax(np.abs(X[:, j]))
+        for row, j, whole in thousands.suspects(X, 1 if self.dialect.delimiter == ";" else 100):
+            text = f"{abs(X[row, j]):.3f}"
             if text.encode() in data and not re.search(rb"\b%d\.0+\b" % whole, data):  # as floats are written
                 problem = f"{text!r} stands among whole numbers, and may have a thousands separator"
                 way_out = "export plain numbers, or pass --decimal . if not"

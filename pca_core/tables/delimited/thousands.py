@@ -11,8 +11,8 @@ from pca_core.base.arrays import Matrix
 PROBES = 16
 
 
-def suspects(X: Matrix, least: float) -> Iterator[tuple[int, int]]:
-    """(row, column) of a fraction among whole numbers that are all under 1,000, and reach `least`."""
+def suspects(X: Matrix, least: float) -> Iterator[tuple[int, int, int]]:
+    """A small fraction among whole numbers from about `least` to 999: (row, column, one of those)."""
     probes = X[:: len(X) // PROBES + 1]
     if not (large := np.abs(probes) >= least).any():
         return
@@ -22,10 +22,7 @@ def suspects(X: Matrix, least: float) -> Iterator[tuple[int, int]]:
         if not (is_fraction := sizes > np.floor(sizes)).any() or np.nanmax(sizes) >= 1000:
             continue
         fractions, wholes = sizes[is_fraction], sizes[sizes == np.floor(sizes)]
-        thousands = fractions * 1000
-        if (
-            fractions.min() > 1
-            and np.allclose(thousands, thousands.round(), rtol=1e-12)
-            and np.median(fractions) < np.median(wholes)
-        ):
-            yield int(is_fraction.argmax()), j
+        if len(wholes) < max(3, len(fractions) / 10) or 5 * np.median(fractions) > np.median(wholes):
+            continue  # a measurement is whole now and then, by chance
+        if fractions.min() > 1 and np.allclose(1000 * fractions, (1000 * fractions).round(), rtol=1e-12):
+            yield int(is_fraction.argmax()), j, int(wholes.max())
