@@ -11,7 +11,7 @@ from jobs.update.state import Part, State
 from pca_core import methods
 from pca_core.base import codec
 from pca_core.base.errors import InputError
-from pca_core.base.names import EMPTY, NUMBER, Names, find, fold, listed
+from pca_core.base.names import EMPTY, NUMBER, Names, fold, listed, outside
 from pca_core.features.recipe import Recipe
 from pca_core.tables.table import Table
 
@@ -39,22 +39,18 @@ def choose(
     )
     if unread and not reconfigure and table.is_open:  # a column that only vanished files mention still counts
         recipe = replace(
-            recipe, features=recipe.features + tuple(_outside(before.columns, tuple(table.schema)))
+            recipe, features=recipe.features + tuple(outside(before.columns, tuple(table.schema)))
         )
     changed = before.columns and key(before.columns) != key(recipe.features)
     if changed and not (reconfigure or table.is_open) and (last := folder.last_model(before)):
         had, unused = before.columns + tuple(last.census.skipped), last.skipped_columns
         changes = {
-            "new": [name for name in _outside(recipe.features, had) if table.schema[name] == NUMBER],
+            "new": [name for name in outside(recipe.features, had) if table.schema[name] == NUMBER],
             "gone": [
-                name for name in _outside(before.columns, tuple(table.schema)) if unused.get(name) != EMPTY
+                name for name in outside(before.columns, tuple(table.schema)) if unused.get(name) != EMPTY
             ],
         }
         if what := "; ".join(f"{word}: {listed(names)}" for word, names in changes.items() if names):
             raise InputError(f"the input's columns are not the state's ({what}); --reconfigure accepts them")
     methods.require_additive(len(recipe.features), settings.options)
     return recipe, skipped
-
-
-def _outside(names: Names, others: Names) -> list[str]:
-    return [name for name, i in zip(names, find(names, others), strict=True) if i is None]

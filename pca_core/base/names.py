@@ -69,6 +69,11 @@ def find(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
     return [loose.pop(fold(name), None) if i is None else i for name, i in zip(wanted, found, strict=True)]
 
 
+def outside(names: Sequence[str], available: Sequence[str]) -> list[str]:
+    """Those of `names` that `find` does not find."""
+    return [name for name, i in zip(names, find(names, available), strict=True) if i is None]
+
+
 def positions(wanted: Sequence[str], available: Sequence[str], where: str) -> list[int]:
     """Like `find`, but every name must be there."""
     found = find(wanted, available)

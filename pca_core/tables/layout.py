@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Any, ClassVar
 from pca_core.base import storage
 from pca_core.base.arrays import Rows
 from pca_core.base.errors import InputError
-from pca_core.base.names import Names
+from pca_core.base.names import Names, outside
 from pca_core.features.recipe import Recipe
 from pca_core.tables.files import File
 
@@ -106,10 +106,6 @@ class Layout(ABC):
         """For each name: NUMBER, EMPTY, or why the column is no feature."""
 
     @abstractmethod
-    def absent(self, names: Names) -> list[str]:
-        """Those of `names` that such a file cannot give."""
-
-    @abstractmethod
     def type_of(self, name: str) -> str:
         """The Arrow type in which a kept column comes."""
 
@@ -138,6 +134,10 @@ class Layout(ABC):
         return f"{', '.join(place)}: {fault.problem}"
 
     # The rest have answers that suit most formats.
+
+    def absent(self, names: Names) -> list[str]:
+        """Those of `names` that such a file cannot give."""
+        return outside(names, self.names)
 
     @property
     def repeated(self) -> Names:

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import IO
 
 from pca_core.base.errors import InputError
-from pca_core.base.names import EMPTY, NUMBER, Names, find, numbered, positions, repeated
+from pca_core.base.names import EMPTY, NUMBER, Names, numbered, positions, repeated
 from pca_core.base.options import Reading
 from pca_core.features.recipe import Recipe
 from pca_core.tables.delimited import mending
@@ -84,9 +84,6 @@ class TextLayout(Layout):
         head = Head(file, Reading())
         opening, ending = head.text[len(self.preamble) :], head.text if head.whole else head.tail
         return ending.endswith((b"\n", b"\r")) and not self._strays.at_edges(opening, ending)
-
-    def absent(self, names: Names) -> list[str]:
-        return [name for name, i in zip(names, find(names, self.names), strict=True) if i is None]
 
     def type_of(self, name: str) -> str:
         return "string"

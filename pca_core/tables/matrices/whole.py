@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pca_core.base.arrays import DENSE_SHARE, Rows, cells_per_row, dense, is_sparse
 from pca_core.base.errors import InputError
-from pca_core.base.names import NUMBER, Names, find, numbered, positions
+from pca_core.base.names import NUMBER, Names, numbered, positions
 from pca_core.features.recipe import Recipe
 from pca_core.tables.files import File
 from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Pieces, Request, Split
@@ -47,9 +47,6 @@ class Whole(Layout):
     @property
     def kinds(self) -> Names:
         return self.column_kinds
-
-    def absent(self, names: Names) -> list[str]:
-        return [name for name, i in zip(names, find(names, self.names), strict=True) if i is None]
 
     def type_of(self, name: str) -> str:
         return "double" if self.kinds[positions([name], self.names, "the file")[0]] == NUMBER else "string"

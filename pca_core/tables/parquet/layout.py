@@ -14,7 +14,7 @@ import pyarrow as pa
 from pca_core.base.arrays import Matrix, Rows
 from pca_core.base.budget import MAX_BLOCK_BYTES, WIDE_COLUMNS
 from pca_core.base.errors import CellError, InputError
-from pca_core.base.names import EMPTY, NUMBER, Names, find, positions, repeated
+from pca_core.base.names import EMPTY, NUMBER, Names, outside, positions, repeated
 from pca_core.tables import totals
 from pca_core.tables.arrow import labels
 from pca_core.tables.arrow.columns import Columns
@@ -62,8 +62,7 @@ class ParquetLayout(Layout):
         return dict(self.footnotes)
 
     def absent(self, names: Names) -> list[str]:
-        unfound = [name for name, i in zip(names, find(names, self.names), strict=True) if i is None]
-        return [name for name, i in zip(unfound, find(unfound, self.keepable), strict=True) if i is None]
+        return outside(super().absent(names), self.keepable)
 
     def type_of(self, name: str) -> str:
         (i,) = positions([name], self.keepable, "the file")
