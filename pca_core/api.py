@@ -24,7 +24,7 @@ from pca_core.models.rotation import Rotation
 from pca_core.models.solution import Solution
 from pca_core.stored import files
 from pca_core.summaries.digest import Digest
-from pca_core.tables import frames, memory
+from pca_core.tables import frames, held, memory
 
 
 class Model(Solution):
@@ -111,9 +111,7 @@ class Model(Solution):
 
         The keywords are `whiten`, `normalize`, `outliers` and `alpha`.
         """
-        scorer = methods.scorer(self, *parse(scoring, Scoring))
-        rows = frames.rows_for(data, self.recipe, self.columns)
-        return frames.like(data, memory.by_blocks(scorer.score, rows), scorer.names)
+        return held.scored(methods.scorer(self, *parse(scoring, Scoring)), data)
 
     def inverse_transform(self, scores: Any, whiten: bool = False) -> Any:
         """Rows in their original units, from their scores."""
@@ -141,7 +139,7 @@ def fit(data: Any, **options: Any) -> Model:
     """
     refuse_unknown(options, *Options.GROUPS)
     settings = Options.of(options)
-    return Model.announced(methods.fit(memory.MemorySource(data, settings), settings))
+    return Model.announced(methods.fit(held.source(data, settings), settings))
 
 
 def solve(*sources: Model | Digest | Path, **analysis: Any) -> Model:

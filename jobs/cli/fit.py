@@ -8,9 +8,9 @@ import jobs
 from jobs.cli import text
 from jobs.cli.arguments import Parser
 from jobs.runners.launch import Launch
-from pca_core.base.options import Reading
 from pca_core.methods.base import Options
 from pca_core.stored import files
+from pca_core.tables.reading import Reading
 
 
 def configure(parser: Parser) -> None:

@@ -22,6 +22,7 @@ COMMANDS = {
     "update": "for cron: keep a model up to date, reading only what changed",
     "report": "write an HTML report of a model",
     "select": "keep K of the original columns",
+    "node-env": "pack the Python that a cluster's nodes run",
 }
 
 BAD_INPUT, JOB_FAILED, INTERRUPTED = 2, 1, 130
@@ -31,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or its idle threads spin through a short job
     command, *rest = (sys.argv[1:] if argv is None else argv) or [""]
     if command in COMMANDS:
-        module = import_module(f"jobs.cli.{command}")
+        module = import_module(f"jobs.cli.{command.replace('-', '_')}")
         return execute(f"mrpca {command}", module.__doc__, module.configure, module.run, rest)
     if command == "--version":
         from importlib.metadata import version

@@ -10,10 +10,11 @@ from jobs.cli import main, transform
 from jobs.cli.arguments import Parser
 from jobs.runners.launch import Launch
 from pca_core.base import codec, storage
-from pca_core.base.options import Reading, Replacing
+from pca_core.base.options import Replacing
 from pca_core.base.storage import guard
 from pca_core.methods.base import Options
 from pca_core.stored import files
+from pca_core.tables.reading import Reading
 
 
 def configure_summarize(parser: Parser) -> None:

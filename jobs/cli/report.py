@@ -10,7 +10,7 @@ import pca_core
 from jobs.cli.arguments import Parser
 from jobs.driver.scoring import Gaps
 from pca_core import report
-from pca_core.base.options import Reading
+from pca_core.tables.reading import Reading
 
 
 def configure(parser: Parser) -> None:

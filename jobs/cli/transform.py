@@ -9,7 +9,8 @@ import jobs
 from jobs.cli.arguments import Parser
 from jobs.driver.scoring import Gaps, Shape
 from jobs.runners.launch import Launch
-from pca_core.base.options import Reading, Scoring
+from pca_core.base.options import Scoring
+from pca_core.tables.reading import Reading
 
 OUT = "a .parquet, .csv or .tsv file (text may add .gz), - for standard output, or a new folder of parts"
 

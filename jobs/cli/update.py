@@ -17,8 +17,8 @@ from jobs.update import Busy, Run, restore, update
 from jobs.update.folder import Folder
 from jobs.update.settings import Retention, Tonight
 from pca_core.base.errors import InputError
-from pca_core.base.options import Reading
 from pca_core.methods.base import Options
+from pca_core.tables.reading import Reading
 
 log = logging.getLogger("mrpca")
 

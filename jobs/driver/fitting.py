@@ -10,9 +10,10 @@ from jobs.driver.inputs import Inputs, opened
 from jobs.driver.source import FileSource
 from jobs.runners.launch import Launch
 from pca_core import Model, methods
-from pca_core.base.options import Reading, parse
+from pca_core.base.options import parse
 from pca_core.methods.base import Options
 from pca_core.summaries.digest import Digest
+from pca_core.tables.reading import Reading
 
 
 def fit(inputs: Inputs, **options: Any) -> Model:

@@ -14,10 +14,10 @@ from jobs.runners.launch import Launch
 from pca_core.base import storage
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names
-from pca_core.base.options import Reading
 from pca_core.base.storage import Path
 from pca_core.tables.files import File
 from pca_core.tables.listing import list_files
+from pca_core.tables.reading import Reading
 from pca_core.tables.table import Table
 
 Inputs = Path | Iterable[Path]

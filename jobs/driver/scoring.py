@@ -8,8 +8,7 @@ from typing import Any
 
 import pca_core
 from jobs.driver import provenance
-from jobs.driver.inputs import Inputs, listed, opened, paths_of, require_no_input
-from jobs.driver.session import Session
+from jobs.driver.inputs import Inputs, opened, paths_of, require_no_input
 from jobs.runners.launch import Launch
 from jobs.task.actions import Passing, Transform
 from jobs.task.work import Part
@@ -19,10 +18,11 @@ from pca_core.base.arrays import Rows
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, find, matching
 from pca_core.base.names import listed as named
-from pca_core.base.options import Group, Reading, Replacing, Scoring, option, parse
+from pca_core.base.options import Group, Replacing, Scoring, option, parse
 from pca_core.base.storage import Path
 from pca_core.models.scorer import Scorer
 from pca_core.tables import listing, sampling
+from pca_core.tables.reading import Reading
 from pca_core.tables.sink import Sink
 from pca_core.tables.table import Table
 from pca_core.tables.writer import ROWS, SCORES, Contents
@@ -76,38 +76,37 @@ def _write(model: Model | Path, paths: list[Path], out: Path, keywords: dict[str
     model = model if isinstance(model, Model) else pca_core.load(model)
     scorer = methods.scorer(replace(model, recipe=model.recipe.with_gap_codes(gaps.na_values)), scoring)
     na_values = scorer.recipe.intake.na_values
-    with listed(paths) as files:
+    with opened(paths, reading, na_values, launch) as session:
         if out != "-":
-            require_no_input(storage.resolve(out), files)
-        with Session.open(Table.open(files, reading, na_values), reading, launch) as session:
-            scores = provenance.scores_in(session, scorer) if restore else None
-            if scores:
-                scorer, reads, na_values = (
-                    methods.scorer(model, Scoring(whiten=scores.whitened)),
-                    scores.names,
-                    (),
-                )
-            else:
-                session.table, reads = session.table.matched(model.recipe), model.columns
-            session.table.require(reads)
-            sink = Sink.at(out, session.table)
-            kept, contents = _columns(session.table, scorer, shape, restore, sink)
-            sink.require_place(contents, replacing.overwrite)
-            _require_outside(sink, paths, restore)
-            vector = shape.vector and ("float32" if session.table.is_float32(reads) else "float64")
-            width = max(len(reads), len(contents.names), scorer.projection.k)
-            request = session.request(
-                reads, na_values, budget.block_rows(width), kept.in_files, sparse=not restore
+            require_no_input(storage.resolve(out), session.table.listed)
+        scores = provenance.scores_in(session, scorer) if restore else None
+        if scores:
+            scorer, reads, na_values = (
+                methods.scorer(model, Scoring(whiten=scores.whitened)),
+                scores.names,
+                (),
             )
-            with storage.staging(session.runner.near(sink.uri)) as folder, storage.writing(sink.uri):
-                parts = sink.parts(folder, contents)
-                outcome = session.run(
-                    request, Transform(scorer, not scores, restore, kept, vector, parts, sink.in_one_piece)
-                )
-                done = _in_order(outcome.parts, session.table)
-                storage.publish(
-                    folder, lambda: sink.commit(parts, [part.written for part in done if part.written])
-                )
+        else:
+            session.table, reads = session.table.matched(model.recipe), model.columns
+        session.table.require(reads)
+        sink = Sink.at(out, session.table)
+        kept, contents = _columns(session.table, scorer, shape, restore, sink)
+        sink.require_place(contents, replacing.overwrite)
+        _require_outside(sink, paths, restore)
+        vector = shape.vector and ("float32" if session.table.is_float32(reads) else "float64")
+        width = max(len(reads), len(contents.names), scorer.projection.k)
+        request = session.request(
+            reads, na_values, budget.block_rows(width), kept.in_files, sparse=not restore
+        )
+        with storage.staging(session.runner.near(sink.uri)) as folder, storage.writing(sink.uri):
+            parts = sink.parts(folder, contents)
+            outcome = session.run(
+                request, Transform(scorer, not scores, restore, kept, vector, parts, sink.in_one_piece)
+            )
+            done = _in_order(outcome.parts, session.table)
+            storage.publish(
+                folder, lambda: sink.commit(parts, [part.written for part in done if part.written])
+            )
     _report_bare_rows(done)
     return outcome.rows
 

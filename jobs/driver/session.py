@@ -18,10 +18,10 @@ from jobs.task.work import Action, Outcome, Work
 from pca_core.base import budget, notes
 from pca_core.base.errors import InputError, JobError
 from pca_core.base.names import Names, listed
-from pca_core.base.options import Reading
 from pca_core.tables import files
 from pca_core.tables.kept import Kept
 from pca_core.tables.layout import CHANGED, BadInput, Request, Split
+from pca_core.tables.reading import Reading
 from pca_core.tables.table import Table
 
 log = logging.getLogger("mrpca")

@@ -14,8 +14,9 @@ from jobs.update import window
 from pca_core import methods
 from pca_core.base import storage
 from pca_core.base.errors import InputError
-from pca_core.base.options import COUNT, Group, Reading, flag, option, parse
+from pca_core.base.options import COUNT, Group, flag, option, parse
 from pca_core.methods.base import Options
+from pca_core.tables.reading import Reading
 
 
 @dataclass(frozen=True)

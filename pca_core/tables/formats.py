@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pca_core.base.names import Names
-from pca_core.base.options import Reading
 from pca_core.tables.arrow.columns import Columns
 from pca_core.tables.delimited import sniff as delimited
 from pca_core.tables.delimited.dialect import Dialect
@@ -16,6 +15,7 @@ from pca_core.tables.layout import Request, Survey
 from pca_core.tables.libsvm import layout as libsvm
 from pca_core.tables.matrices import arff, market, npy, transposed
 from pca_core.tables.parquet import layout as parquet
+from pca_core.tables.reading import Reading
 from pca_core.tables.text.head import Head
 from pca_core.tables.text.lines import Coding
 

@@ -11,11 +11,11 @@ from shlex import quote
 
 from pca_core.base.errors import InputError
 from pca_core.base.names import EMPTY, KEYS, NUMBER, NUMERALS, Names, find, listed
-from pca_core.base.options import Reading
 from pca_core.features.recipe import Intake, Recipe
 from pca_core.tables import formats
 from pca_core.tables.files import File, settle
 from pca_core.tables.layout import ASK_HEADER, Fault, Layout, Pieces, Request, Split, Survey
+from pca_core.tables.reading import Reading
 
 OPENING_BYTES = 32 << 10  # opening a file costs about as much as parsing this
 
@@ -48,6 +48,11 @@ class Table:
         return cls(
             tuple(numbers), tuple(whole), tuple((f, survey.title) for f, survey in pairs if survey.title)
         )
+
+    @property
+    def listed(self) -> list[File]:
+        """Every file that was found to hold a header or rows."""
+        return [whole.file for whole in self.files] + [file for file, _ in self.titles]
 
     @property
     def size(self) -> int:

@@ -9,7 +9,6 @@ from typing import IO
 
 from pca_core.base.errors import InputError
 from pca_core.base.names import EMPTY, NUMBER, Names, numbered, positions, repeated
-from pca_core.base.options import Reading
 from pca_core.features.recipe import Recipe
 from pca_core.tables.delimited import mending
 from pca_core.tables.delimited.dialect import Dialect
@@ -17,6 +16,7 @@ from pca_core.tables.delimited.parser import Parser
 from pca_core.tables.delimited.strays import Strays
 from pca_core.tables.files import File
 from pca_core.tables.layout import Fault, Layout, Pieces, Request, Split
+from pca_core.tables.reading import Reading
 from pca_core.tables.text import cells
 from pca_core.tables.text.head import Head
 from pca_core.tables.text.lines import Chunk, Coding, count_lines, whole_lines

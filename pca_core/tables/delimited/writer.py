@@ -12,8 +12,8 @@ from typing import Any
 import pyarrow as pa
 
 from pca_core.base import storage
-from pca_core.base.options import Reading
 from pca_core.tables.files import File
+from pca_core.tables.reading import Reading
 from pca_core.tables.text.head import Head
 from pca_core.tables.writer import Contents, Writer
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import islice
 
-from pca_core.base.options import Reading
 from pca_core.base.parallel import cached
 from pca_core.tables.files import File
 from pca_core.tables.layout import open_planned
+from pca_core.tables.reading import Reading
 from pca_core.tables.text.lines import MAX_LINE_BYTES, Coding, last_line_end, too_long
 
 HEAD_BYTES = 32 << 10

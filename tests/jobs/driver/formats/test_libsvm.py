@@ -9,10 +9,10 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 import jobs
 from pca_core import InputError
 from pca_core.base.arrays import dense, is_sparse
-from pca_core.base.options import Reading
 from pca_core.tables.layout import Request
 from pca_core.tables.libsvm import layout as libsvm
 from pca_core.tables.listing import list_files
+from pca_core.tables.reading import Reading
 from pca_core.tables.table import Table
 from tests.reference import S_EIGENVALUES, S, assert_is_pca_of, correlated, svd_pca
 

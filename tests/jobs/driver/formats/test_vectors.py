@@ -9,10 +9,10 @@ import jobs
 import pca_core
 from pca_core import InputError
 from pca_core.base.arrays import dense, is_sparse
-from pca_core.base.options import Reading
 from pca_core.tables import frames
 from pca_core.tables.layout import Request
 from pca_core.tables.listing import list_files
+from pca_core.tables.reading import Reading
 from pca_core.tables.table import Table
 from tests.reference import assert_is_pca_of, correlated, svd_pca
 

@@ -1,10 +1,10 @@
-"""What is measured, and the targets. A suite is a function that yields cases."""
+"""Fitting and scoring numeric tables of every shape."""
 
 from __future__ import annotations
 
 import os
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from scripts import datasets
 from scripts.bench import answers, programs
@@ -41,9 +41,7 @@ from scripts.bench.programs import (
     peer,
     python,
 )
-
-Cases = Iterator[Case]
-SUITES: dict[str, Callable[[], Cases]] = {}
+from scripts.bench.suites import Cases, suite
 
 BROAD = Data(datasets.paper, 400_000, 200, CSV)
 TALL = Data(datasets.paper, 5_000_000, 20, CSV)
@@ -56,11 +54,6 @@ RANDOMIZED = peer("scikit-learn, randomized", "truncated_pca", "{data} randomize
 MOST_CELLS = 50_000_000  # of a drawn table
 CURRENT = answers.model("state/current.npz")
 FLAT = MEMORY_RATIO <= 1.15
-
-
-def suite(function: Callable[[], Cases]) -> Callable[[], Cases]:
-    SUITES[function.__name__] = function
-    return function
 
 
 @suite
