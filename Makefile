@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 CLUSTER := scripts/cluster/cluster.sh
 NODE_ENV := build/node-env.tar.gz
 
-.PHONY: demo test lint test-hadoop test-install bench bench-memory node-env clean
+.PHONY: demo test lint test-hadoop test-spark test-install bench bench-memory node-env clean
 
 demo: $(VENV)/.report
 	$(BIN)/mrpca fit sample_data/customers.csv -o build/demo/model.npz
@@ -25,6 +25,9 @@ lint: $(VENV)/.dev
 test-hadoop: $(VENV)/.dev $(NODE_ENV)
 	$(CLUSTER) status || trap '$(CLUSTER) stop' EXIT; \
 	$(CLUSTER) start && $(CLUSTER) run $(BIN)/pytest -q -m hadoop
+
+test-spark: $(VENV)/.dev
+	$(BIN)/pytest -q -m spark
 
 test-install: $(VENV)/.dev
 	scripts/check_install.sh $(PYTHON)

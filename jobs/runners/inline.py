@@ -21,6 +21,7 @@ class InlineRunner:
     def __init__(self, launch: Launch) -> None:
         self._launch, self._budget = launch, Budget.of(launch.memory)
         self.memory = self._budget.readers
+        self.job_ids: list[str] = []
 
     def run(self, table: Table, work: Work, progress: Progress, kept: Kept | None) -> Outcome:
         cores, tasks = self._launch.cores, self._tasks(table, work)

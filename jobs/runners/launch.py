@@ -42,6 +42,7 @@ class Runner(Protocol):
     """Runs any number of jobs."""
 
     memory: int  # that the readers of one process may hold
+    job_ids: list[str]  # what the cluster calls the jobs so far
 
     def run(self, table: Table, work: Work, progress: Progress, kept: Kept | None) -> Outcome: ...
 

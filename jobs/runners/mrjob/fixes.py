@@ -77,6 +77,7 @@ class Session:
     def __init__(self, alias: str, conf_paths: Sequence[str], options: Opts) -> None:
         self._class = {"local": lambda: _Local, "hadoop": lambda: _Hadoop, "emr": _emr}[alias]()
         self._options, self._stack = dict(options), ExitStack()
+        self.job_ids: list[str] = []
         if unknown := set(options) - set(mrjob_options._RUNNER_OPTS):
             raise InputError(f"mrjob has no runner option {min(unknown)!r}")
         if absent := [path for path in conf_paths if not os.path.exists(os.path.expanduser(path))]:
@@ -123,6 +124,7 @@ class Session:
         except Exception as error:
             raise JobError(f"the job could not be run: {type(error).__name__}: {error}") from error
         finally:
+            self.job_ids += runner.job_ids()
             if cluster := getattr(runner, "_cluster_id", None):
                 self._options["cluster_id"] = cluster
 
@@ -153,6 +155,9 @@ class _Layered:
 class _Local(_Layered, LocalMRJobRunner):
     def tmp_dir(self) -> str:
         return self._opts["local_tmp_dir"] or tempfile.gettempdir()
+
+    def job_ids(self) -> list[str]:
+        return []
 
     def where_to_look(self) -> str:
         return f"a task's process ended without saying why: {self._failure}"
@@ -214,6 +219,9 @@ class _Hadoop(_Layered, HadoopJobRunner):
         if name == "hadoop_tmp_dir" and "://" not in value:
             value = "hdfs://" + os.path.join(f"/user/{hadoop_user()}", value)
         return super()._fix_opt(name, value, source)
+
+    def job_ids(self) -> list[str]:
+        return [self._job_id] if self._job_id else []
 
     def where_to_look(self) -> str:
         if not self._job_id:
@@ -277,6 +285,9 @@ def _emr() -> Any:
             if not self._opts["python_bin"]:
                 raise InputError("-r emr needs python_bin, a Python with numpy; start from conf/emr.conf")
             return self._opts["cloud_tmp_dir"]
+
+        def job_ids(self) -> list[str]:
+            return list(self._step_ids)
 
         def where_to_look(self) -> str:
             return f"see cluster {self._cluster_id}, whose logs are in {self._opts['cloud_log_dir']}"

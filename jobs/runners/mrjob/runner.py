@@ -58,6 +58,7 @@ class StreamingRunner:
             scratch,
         )
         self._numbers, self._copies = count(), dict[str, str]()
+        self.job_ids = mrjob.job_ids
         budget = Budget.of(launch.memory or (None if self._here else NODE_MEMORY))
         self.memory = budget.readers // (launch.cores if self._here else 1)
 

@@ -101,6 +101,13 @@ def write(uri: str, data: bytes, private: bool = False) -> None:
         stream.write(data)
 
 
+def write_new(uri: str, data: bytes) -> bool:
+    """Create a small file, whole, only if nothing is there. Of any number of rivals, one is told True."""
+    with writing(uri):
+        make_folder(parent(uri))
+        return _store(uri).write_new(uri, data, beside(uri))
+
+
 @contextmanager
 def replacing(uri: str, private: bool = False) -> Iterator[Any]:
     """A stream that takes the place of `uri`, whole and durably, only if the block ends well.

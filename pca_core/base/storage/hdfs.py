@@ -52,6 +52,18 @@ class Hdfs:
                 self._client.set_permission(path, mode)
         return _Writer(writer, uri)
 
+    def write_new(self, uri: str, data: bytes, draft: str) -> bool:
+        try:
+            with self.create(draft, None) as stream:
+                stream.write(data)
+            with _at(uri) as path:
+                self._client.rename(path_of(draft), path, overwrite=False)
+        except FileExistsError:
+            return False
+        finally:
+            self.remove(draft)
+        return True
+
     def make_folder(self, uri: str, private: bool) -> None:
         with _at(uri) as path:
             self._client.mkdirs(path, create_parent=True)

@@ -50,6 +50,21 @@ class Local:
         _hold(descriptor)
         return open(descriptor, "wb")
 
+    def write_new(self, uri: str, data: bytes, draft: str) -> bool:
+        try:
+            with self.create(draft, None) as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())
+                os.link(draft, uri)  # unlike a rename, it replaces nothing
+        except FileExistsError:
+            return False
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft)
+        _sync(os.path.dirname(uri))
+        return True
+
     def make_folder(self, uri: str, private: bool) -> None:
         os.makedirs(uri, 0o700 if private else 0o777, exist_ok=True)
 

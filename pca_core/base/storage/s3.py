@@ -1,8 +1,9 @@
-"""S3 through Arrow's client. boto3 does the two things that Arrow cannot: `//` in keys, and large copies."""
+"""S3 through Arrow's client. boto3 does what Arrow cannot: `//` in keys, large copies, conditional puts."""
 
 from __future__ import annotations
 
 import os
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -67,6 +68,20 @@ class S3:
 
     def create(self, uri: str, mode: int | None) -> Any:
         return self._files.open_output_stream(_path(uri), compression=None)
+
+    def write_new(self, uri: str, data: bytes, draft: str) -> bool:
+        """The object is marked as ours, because a put that is tried again can find its own first try."""
+        mark = {"writer": uuid.uuid4().hex}
+        with self._boto3(f"creating {uri}") as client:
+            while True:
+                try:
+                    client.put_object(**_address(uri), Body=data, IfNoneMatch="*", Metadata=mark)
+                    return True
+                except client.exceptions.ClientError as error:
+                    if (code := error.response["Error"]["Code"]) == "PreconditionFailed":
+                        return client.head_object(**_address(uri))["Metadata"] == mark
+                    if code != "ConditionalRequestConflict":  # a rival's put was under way
+                        raise
 
     def make_folder(self, uri: str, private: bool) -> None:
         """S3 has no folders."""

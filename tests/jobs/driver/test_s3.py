@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pca_core
+from pca_core.base import storage
 from tests.commands import csv_text, mrpca
 from tests.reference import assert_is_pca_of, correlated, svd_pca
 
@@ -49,3 +50,8 @@ def test_a_bad_object_is_named_with_its_line(bucket, tmp_path):
     bucket.put_object(Key="a.csv", Body="a,b\n1,2\n3,x\n4,5\n")
     assert f"{bucket.uri}/a.csv, line 3" in mrpca("fit", bucket.uri, "-o", tmp_path / "m.npz", code=2).stderr
     assert "no such file" in mrpca("fit", f"{bucket.uri}/b.csv", "-o", tmp_path / "m.npz", code=2).stderr
+
+
+def test_a_new_object_replaces_nothing(bucket):
+    assert [storage.write_new(f"{bucket.uri}/a", data) for data in (b"1", b"1", b"2")] == [True, False, False]
+    assert content(bucket, "a").read() == b"1"

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from pca_core import InputError
@@ -22,6 +24,14 @@ def test_replacing_keeps_a_link_and_a_private_mode(tmp_path):
     storage.write(str(tmp_path / "link"), b"new")
     assert (tmp_path / "real").read_bytes() == b"new"
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+
+
+def test_one_of_many_rivals_creates_a_new_file(tmp_path):
+    uri = str(tmp_path / "new" / "a")
+    with ThreadPoolExecutor(8) as pool:
+        won = list(pool.map(lambda i: storage.write_new(uri, b"%d" % i), range(16)))
+    assert won.count(True) == 1
+    assert [(x.name, x.read_text()) for x in (tmp_path / "new").iterdir()] == [("a", str(won.index(True)))]
 
 
 @pytest.mark.parametrize(

@@ -185,6 +185,11 @@ def test_tasks_write_as_the_user_who_launched_them(on_hadoop, folder):
     assert hadoop("fs", "-stat", "%u", f"{folder}/out/part-00000.csv").strip() == "analyst"
 
 
+def test_a_new_file_replaces_nothing(folder):
+    assert [storage.write_new(f"{folder}/a", data) for data in (b"1", b"2")] == [True, False]
+    assert [storage.read(entry.uri) for entry in storage.children(folder)] == [b"1"]
+
+
 def test_4000_columns_on_default_settings(on_hadoop, folder):
     wide = correlated(300, 40).round(2) @ np.random.default_rng(0).integers(-2, 3, (40, 4000))
     for i, rows in enumerate(np.array_split(wide, 2)):
