@@ -1,4 +1,4 @@
-"""Bytes at a local path, or at an hdfs:// or s3:// URI. Credentials come only from the environment.
+"""Bytes at a local path, or at an hdfs://, viewfs:// or s3:// URI. Credentials come from the environment.
 
 Nothing is written in place. A file is made as a hidden draft beside its target, and moved there when whole.
 """
@@ -15,9 +15,19 @@ from typing import Any
 
 from pca_core.base.errors import InputError, JobError
 from pca_core.base.storage import local
-from pca_core.base.storage.places import Entry, Path, is_local, parent, parts, path_of, resolve, shown
+from pca_core.base.storage.places import (
+    Entry,
+    Path,
+    is_hdfs,
+    is_local,
+    parent,
+    parts,
+    path_of,
+    resolve,
+    shown,
+)
 
-__all__ = ["Entry", "Path", "is_local", "parent", "path_of", "resolve", "shown"]
+__all__ = ["Entry", "Path", "is_hdfs", "is_local", "parent", "path_of", "resolve", "shown"]
 
 DRAFT = r"\.[0-9a-f]{12}\.tmp"  # how the name of a draft ends
 PRIVATE = 0o600
@@ -37,10 +47,10 @@ def _connect(scheme: str, host: str) -> Any:
         from pca_core.base.storage.s3 import S3
 
         return S3(host)
-    if scheme == "hdfs":
-        from pca_core.base.storage.hdfs import Hdfs
+    if scheme:
+        from pca_core.base.storage.hdfs.store import Hdfs
 
-        return Hdfs(host)
+        return Hdfs()
     return local.Local()
 
 
@@ -63,8 +73,8 @@ def open_file(uri: str) -> Any:
         return _store(uri).open(uri)
     except FileNotFoundError:
         raise InputError(f"{shown(uri)}: no such file") from None
-    except PermissionError:
-        raise InputError(f"{shown(uri)}: no permission to read it") from None
+    except PermissionError as error:
+        raise InputError(f"{shown(uri)}: no permission to read it" if is_local(uri) else str(error)) from None
 
 
 def read(uri: str, most: int | None = None) -> bytes:

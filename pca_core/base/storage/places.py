@@ -40,9 +40,9 @@ def resolve(path: Path) -> str:
         raise InputError(f"a {scheme}:// URI must not hold credentials; put them in the environment")
     if scheme == "file":
         return rest or "/"
-    if scheme not in ("hdfs", "s3", "s3a", "s3n"):
-        raise InputError(f"{scheme}:// is not supported; use a local path, hdfs:// or s3://")
-    return f"{'hdfs' if scheme == 'hdfs' else 's3'}://{host}{rest}"
+    if scheme not in ("hdfs", "viewfs", "s3", "s3a", "s3n"):
+        raise InputError(f"{scheme}:// is not supported; use a local path, hdfs://, viewfs:// or s3://")
+    return f"{'s3' if scheme.startswith('s3') else scheme}://{host}{rest}"
 
 
 def parts(uri: str) -> tuple[str, str, str]:
@@ -52,6 +52,10 @@ def parts(uri: str) -> tuple[str, str, str]:
 
 def is_local(uri: str) -> bool:
     return not _URI.fullmatch(uri)
+
+
+def is_hdfs(uri: str) -> bool:
+    return uri.startswith(("hdfs://", "viewfs://"))
 
 
 def path_of(uri: str) -> str:

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
+import random
+import re
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from pyarrow import fs
 
-from pca_core.base.errors import require_extra
+from pca_core.base.errors import InputError, require_extra
 from pca_core.base.storage.places import Entry, parts, ranged_file
 
 MAX_COPY_BYTES = 5 << 30  # AWS's limit for one CopyObject, which is Arrow's move
+ATTEMPTS = 8  # with waits that double, so a burst of throttling may last over half a minute
 
 
 class S3:
@@ -21,15 +26,20 @@ class S3:
         # A bare S3FileSystem ignores the endpoint variables, and asks AWS itself for the region.
         self._endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
         region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-        self._region = (region or "us-east-1") if self._endpoint else fs.resolve_s3_region(bucket)
-        self._files = fs.S3FileSystem(region=self._region, endpoint_override=self._endpoint)
+        self._attempts = _attempts()
+        with _naming(f"s3://{bucket}"):
+            self._region = (region or "us-east-1") if self._endpoint else fs.resolve_s3_region(bucket)
+            if self._endpoint:
+                self._require_answer(bucket)
+        self._files = self._connect(self._attempts)
 
     def info(self, uri: str) -> Entry | None:
         """An empty object beside keys under its name is a folder's marker."""
         if "//" in _path(uri):
             below = self._list(f"s3://{_path(uri).partition('//')[0]}", deep=True)
             return next((entry for entry in below if entry.uri == uri), None)
-        found = self._files.get_file_info(_path(uri))
+        with _naming(uri):
+            found = self._files.get_file_info(_path(uri))
         if found.type == fs.FileType.NotFound:
             return None
         return Entry(uri, "folder") if found.size == 0 and self._list(uri, deep=False) else _entry(found)
@@ -54,7 +64,9 @@ class S3:
 
     def open(self, uri: str) -> Any:
         if "//" not in _path(uri):
-            return self._files.open_input_file(_path(uri))
+            with _naming(uri):
+                file = self._files.open_input_file(_path(uri))
+            return ranged_file(file.size(), partial(self._read, uri, file))
         purpose = f"reading {uri}, whose key holds '//',"
         with self._boto3(purpose) as client:
             size = client.head_object(**_address(uri))["ContentLength"]
@@ -100,15 +112,63 @@ class S3:
 
     def _list(self, uri: str, deep: bool) -> list[Entry]:
         selector = fs.FileSelector(_path(uri), allow_not_found=True, recursive=deep)
-        return list(map(_entry, self._files.get_file_info(selector)))
+        with _naming(uri):
+            return list(map(_entry, self._files.get_file_info(selector)))
+
+    def _read(self, uri: str, file: Any, offset: int, count: int) -> bytes:
+        """Arrow cannot tell, and so does not retry, a refusal that is longer than the bytes asked for."""
+        with _naming(uri):
+            for attempt in range(self._attempts):
+                time.sleep(attempt and random.uniform(0, min(2 ** (attempt - 1), 20)))
+                try:
+                    return file.read_at(count, offset)
+                except OSError as error:
+                    if "Failed to flush response stream" not in str(error):
+                        raise
+            raise OSError(f"AWS Error: a read was refused {self._attempts} times")
+
+    def _connect(self, attempts: int) -> Any:
+        retries = fs.AwsStandardS3RetryStrategy(max_attempts=attempts)
+        return fs.S3FileSystem(region=self._region, endpoint_override=self._endpoint, retry_strategy=retries)
+
+    def _require_answer(self, bucket: str) -> None:
+        """A mistyped endpoint is not worth the wait that throttling is."""
+        try:
+            self._connect(attempts=2).get_file_info(bucket)
+        except OSError as error:
+            if "NETWORK_CONNECTION" in str(error):
+                raise ConnectionError(
+                    f"cannot reach {self._endpoint} ({str(error).rpartition(': ')[2]})"
+                ) from None
 
     @contextmanager
     def _boto3(self, purpose: str) -> Iterator[Any]:
         require_extra("emr", purpose, "boto3")
         import boto3
+        from botocore.config import Config
 
+        retries = Config(retries={"mode": "standard", "total_max_attempts": self._attempts})
         with _os_errors(purpose):
-            yield boto3.Session().client("s3", region_name=self._region, endpoint_url=self._endpoint)
+            yield boto3.Session().client("s3", self._region, endpoint_url=self._endpoint, config=retries)
+
+
+def _attempts() -> int:
+    given = os.environ.get("AWS_MAX_ATTEMPTS") or str(ATTEMPTS)
+    if not (given.isdecimal() and 0 < int(given) < 1 << 31):
+        raise InputError(f"AWS_MAX_ATTEMPTS must be a whole number of 1 or more, not {given!r}")
+    return int(given)
+
+
+@contextmanager
+def _naming(uri: str) -> Iterator[None]:
+    """Arrow's errors name the object in several ways, or not at all."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        text = re.sub("^When .*?: (?=AWS Error)", "", str(error))
+        raise (PermissionError if "ACCESS_DENIED" in text else type(error))(f"{uri}: {text}") from None
 
 
 @contextmanager

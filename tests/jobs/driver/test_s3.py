@@ -3,11 +3,13 @@
 import gzip
 import io
 import os
+import socket
 
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+import jobs
 import pca_core
 from pca_core.base import storage
 from tests.commands import csv_text, mrpca
@@ -55,3 +57,55 @@ def test_a_bad_object_is_named_with_its_line(bucket, tmp_path):
 def test_a_new_object_replaces_nothing(bucket):
     assert [storage.write_new(f"{bucket.uri}/a", data) for data in (b"1", b"1", b"2")] == [True, False, False]
     assert content(bucket, "a").read() == b"1"
+
+
+@pytest.fixture
+def refusing(monkeypatch):
+    """refusing(code, status, times): the mock answers so to the next requests for an object's bytes."""
+    from moto.s3.responses import S3Response
+
+    def install(code, status, times):
+        asked, answer = [], S3Response._key_response_get
+
+        def refuse(*arguments, **keywords):
+            asked.append(code)
+            if len(asked) <= times:
+                return status, {}, f"<Error><Code>{code}</Code><Message>Not now</Message></Error>"
+            return answer(*arguments, **keywords)
+
+        monkeypatch.setattr(S3Response, "_key_response_get", refuse)
+        return asked
+
+    return install
+
+
+@pytest.mark.parametrize("size", [2, 5000])
+def test_throttling_is_waited_out(bucket, refusing, size):
+    bucket.put_object(Key="a", Body=b"x" * size)
+    asked = refusing("SlowDown", 503, times=3)
+    assert storage.read(f"{bucket.uri}/a") == b"x" * size
+    assert len(asked) == 4
+
+
+def test_attempts_are_the_users_to_limit_and_the_object_is_named(bucket, refusing, monkeypatch):
+    bucket.put_object(Key="a.csv", Body=csv_text(X))
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "2")
+    asked = refusing("SlowDown", 503, times=99)
+    with pytest.raises(OSError, match=f"^{bucket.uri}/a.csv: AWS Error"):
+        storage.read(f"{bucket.uri}/a.csv")
+    assert len(asked) == 2
+
+
+def test_an_object_that_may_not_be_read_is_named(bucket, refusing):
+    fill(bucket)
+    refusing("AccessDenied", 403, times=99)
+    with pytest.raises(PermissionError, match=f"^{bucket.uri}/in/3.parquet: .*ACCESS_DENIED"):
+        jobs.fit(f"{bucket.uri}/in/3.parquet")
+
+
+def test_an_endpoint_that_is_down_is_named_at_once(monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint := "http://{}:{}".format(*closed.getsockname()))
+        with pytest.raises(OSError, match=f"s3://nowhere: cannot reach {endpoint}"):
+            storage.info("s3://nowhere/a")
