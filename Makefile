@@ -2,9 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CLUSTER := scripts/cluster/cluster.sh
-NODE_ENV := build/node-env.tar.gz
 
-.PHONY: demo test lint test-hadoop test-spark test-install bench bench-memory node-env clean
+.PHONY: demo test lint test-hadoop test-kerberos test-failures test-spark test-install bench bench-memory bench-spark node-env clean
 
 demo: $(VENV)/.report
 	$(BIN)/mrpca fit sample_data/customers.csv -o build/demo/model.npz
@@ -21,10 +20,18 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# A cluster that was already running is left running.
-test-hadoop: $(VENV)/.dev $(NODE_ENV)
-	$(CLUSTER) status || trap '$(CLUSTER) stop' EXIT; \
-	$(CLUSTER) start && $(CLUSTER) run $(BIN)/pytest -q -m hadoop
+# $(call on_cluster,SHAPE,MARKER) runs tests there. A cluster that was already running is left running.
+on_cluster = $(CLUSTER) status || trap '$(CLUSTER) stop' EXIT; \
+	$(CLUSTER) start $(1) && $(CLUSTER) run $(BIN)/pytest -q -m $(2)
+
+test-hadoop: $(VENV)/.dev
+	$(call on_cluster,,hadoop)
+
+test-kerberos: $(VENV)/.dev
+	$(call on_cluster,kerberos ha,kerberos)
+
+test-failures: $(VENV)/.dev
+	$(call on_cluster,three ha,failures)
 
 test-spark: $(VENV)/.dev
 	$(BIN)/pytest -q -m spark
@@ -40,10 +47,11 @@ bench: $(VENV)/.bench
 bench-memory: $(VENV)/.bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m scripts.bench.in_memory
 
-node-env: $(NODE_ENV)
+bench-spark: $(VENV)/.bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m scripts.bench.on_spark $(ARGS)
 
-$(NODE_ENV): scripts/node_env.sh | $(BIN)/python
-	PYTHON=$(BIN)/python scripts/node_env.sh $@
+node-env: $(VENV)/.hadoop
+	$(BIN)/mrpca node-env build/node-env.tar.gz
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -35,8 +35,8 @@ class Amazon:
 
     @contextmanager
     def launch(self, *arguments):
-        """Start `mrpca ... -r emr` with the project's own conf file."""
-        options = ["-r", "emr", "-c", "conf/emr.conf", "--cloud-tmp-dir", f"{self.bucket.uri}/tmp/"]
+        """Start `mrpca ... -r emr` with no conf file."""
+        options = ["-r", "emr", "--cloud-tmp-dir", f"{self.bucket.uri}/tmp/"]
         options += ["--check-cluster-every", "0.1", "--emr-endpoint", os.environ["AWS_ENDPOINT_URL"]]
         options += ["--s3-endpoint", os.environ["AWS_ENDPOINT_URL"]]
         command = [sys.executable, "-m", "jobs.cli", *map(str, arguments), *options]

@@ -64,7 +64,7 @@ class Parser(argparse.ArgumentParser):
             {"progress": sys.stderr.isatty() and not arguments.quiet} if launches else {}
         )
         if unknown and launches:
-            from jobs.runners.mrjob.fixes import add_runner_arguments
+            from jobs.runners.mrjob.session import add_runner_arguments
 
             names = add_runner_arguments(self)
             arguments, unknown = self.parse_known_intermixed_args(argv)

@@ -18,11 +18,11 @@ class Launch(Group):
     """Where to run (mrjob's other runner options, such as --jobconf and --python-bin, work too)"""
 
     runner: str = option(
-        "inline", "default: inline", choices=("inline", "local", "hadoop", "emr"), flags=["-r"]
+        "inline", "default: inline", choices=("inline", "local", "hadoop", "emr", "spark"), flags=["-r"]
     )
     conf_path: tuple[str, ...] = option((), "an mrjob.conf file", metavar="FILE", flags=["-c"])
     num_cores: int | None = option(
-        None, "for inline and local (default: all)", rule=COUNT, type=int, metavar="N"
+        None, "for a run on this machine (default: all)", rule=COUNT, type=int, metavar="N"
     )
     split_size: int | None = option(
         None, "bytes of input for each task", rule=COUNT, type=int, metavar="BYTES"

@@ -2,17 +2,35 @@
 
 from __future__ import annotations
 
+from math import isqrt
+
 from jobs.task.work import Work
 from pca_core.base.budget import MB
 from pca_core.tables.table import Table
 
 SMALL_BYTES = 1 << 16  # such input is one batch
 HDFS_BLOCK = 128 * MB
+NODE_MEMORY = "3G"  # in place of --memory, as the launcher cannot see the nodes
 HEAP_MB = 512  # Streaming's JVM only pipes lines and sorts tiles; by default it would claim 80%
 JVM_MB = HEAP_MB + 128
 PYTHON_MB = 256
 STATES_HELD = 6  # two summaries, both moved to one origin, their sum, and its bytes
 BATCHES_HELD = 6  # as read, parsed, stacked and centred, and the next
+PUT_MB = 256  # a task that writes rows may need Hadoop's client beside it
+REDUCER_BYTES = 32 << 30  # of summaries: one reducer fetches and adds them in about a minute
+
+ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# YARN kills a container that maps 2.1 times its size. Left alone, the JVM and Arrow each reserve a
+# gigabyte that they never use, and every library starts a thread for each of the node's cores.
+IN_CONTAINER = {
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "MALLOC_ARENA_MAX": "1",
+    "TOKIO_WORKER_THREADS": "2",
+    "TMPDIR": "tmp",  # the container's own
+}
+JAVA_OPTS = (
+    f"-Xmx{HEAP_MB}m -XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=64m -XX:ParallelGCThreads=2"
+)
 
 
 def inline_split(table: Table, cores: int) -> int:
@@ -36,14 +54,30 @@ def cluster_split(table: Table, work: Work) -> int:
     )
 
 
-def jobconf(table: Table, work: Work, groups: int) -> dict[str, str]:
+def spark_split(table: Table, work: Work, slots: int) -> int:
+    """A task costs little to start, so each slot gets two, which evens out their ends."""
+    return _clamp(
+        max(min(table.size // (2 * slots) + MB, 512 * MB), 8 * work.action.state_bytes), 16 * MB, 8192 * MB
+    )
+
+
+def reducers(mappers: int, summary_bytes: int) -> int:
+    """One, unless it would be the bottleneck. Past the root of `mappers`, adding their results would be."""
+    return _clamp(-(-mappers * summary_bytes // REDUCER_BYTES), 1, isqrt(mappers))
+
+
+def jobconf(table: Table, work: Work, mappers: int, adds: bool) -> dict[str, str]:
+    groups = len({whole.group for whole in table.files})
     state = work.action.state_bytes * (STATES_HELD + 2 * (groups - 1))
-    batch = 8 * work.request.rows * len(work.request.numbers)
+    batches = BATCHES_HELD * 8 * work.request.rows * len(work.request.numbers)
     return {
-        "mapreduce.map.memory.mb": _container(state + BATCHES_HELD * batch + table.reader_bytes()),
+        "mapreduce.job.reduces": str(reducers(mappers, work.action.state_bytes)),
+        "mapreduce.map.memory.mb": _container(
+            state + batches + table.reader_bytes() + (not adds) * PUT_MB * MB
+        ),
         "mapreduce.reduce.memory.mb": _container(state),
-        "mapreduce.map.java.opts": f"-Xmx{HEAP_MB}m",
-        "mapreduce.reduce.java.opts": f"-Xmx{HEAP_MB}m",
+        "mapreduce.map.java.opts": JAVA_OPTS,
+        "mapreduce.reduce.java.opts": JAVA_OPTS,
         "mapreduce.task.io.sort.mb": "64",
         "mapreduce.reduce.shuffle.input.buffer.percent": "0.4",
     }

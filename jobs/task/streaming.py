@@ -6,6 +6,7 @@ import base64
 import os
 import sys
 import time
+import traceback
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -15,16 +16,17 @@ from typing import IO
 
 from mrjob.job import MRJob
 
+from jobs.task import reasons
 from jobs.task.wire import WIRE, Brief
 from jobs.task.work import Outcome
 from pca_core.base import codec, storage
 from pca_core.base.errors import InputError
-from pca_core.tables.layout import BadInput
 from pca_core.tables.table import Task
 
 BRIEF = "brief.npz"  # in the task's working directory, unless BRIEF_VARIABLE has its path
 BRIEF_VARIABLE = "MRPCA_BRIEF"
 HEARTBEAT_SECONDS = 10
+LEFT_A_REASON = 3  # an exit status, which task.sh knows
 
 
 def manifest(task: Task) -> bytes:
@@ -92,11 +94,14 @@ class BlockJob(MRJob):
         try:
             super().execute()
         except Exception as error:
-            reason = (
-                error.fault if isinstance(error, BadInput) else (isinstance(error, InputError), _line(error))
-            )
-            storage.write(f"{self.brief.faults}/{uuid.uuid4().hex}", WIRE.encode(reason))
-            raise
+            traceback.print_exc()
+            try:
+                storage.write(
+                    f"{self.brief.faults}/{uuid.uuid4().hex}", WIRE.encode(reasons.reason_of(error))
+                )
+            except (OSError, InputError):
+                sys.exit(reasons.line(error))  # the last line of stderr, for the job's diagnostics
+            sys.exit(LEFT_A_REASON)
 
     @classmethod
     def main(cls, command: str) -> None:
@@ -104,8 +109,3 @@ class BlockJob(MRJob):
         if not {"--mapper", "--reducer"} & set(sys.argv):
             os.execv(sys.executable, [sys.executable, "-m", "jobs.cli.plain", command, *sys.argv[1:]])
         cls.run()
-
-
-def _line(error: Exception) -> str:
-    text = " ".join(str(error).split())
-    return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"

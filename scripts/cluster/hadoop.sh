@@ -3,6 +3,7 @@
 # installed as hadoop, hdfs, mapred and yarn. Run it through `cluster.sh run`.
 set -euo pipefail
 
+export MALLOC_ARENA_MAX=4  # as Hadoop's own scripts do
 classpath="$HADOOP_HOME/lib/*:$HADOOP_CONF_DIR"
 command="${0##*/} ${1-}"
 
@@ -13,6 +14,8 @@ case $command in
   "hadoop jar" | "yarn jar")   class=util.RunJar ;;
   "hadoop job" | "mapred job") class=mapred.JobClient ;;
   "hdfs dfsadmin")             class=hdfs.tools.DFSAdmin ;;
+  "hdfs haadmin")              class=hdfs.tools.DFSHAAdmin ;;
+  "hdfs fsck")                 class=hdfs.tools.DFSck ;;
   "hdfs namenode")             class=hdfs.server.namenode.NameNode ;;
   "hdfs datanode")             class=hdfs.server.datanode.DataNode ;;
   "mapred historyserver")      class=mapreduce.v2.hs.JobHistoryServer ;;
@@ -24,7 +27,7 @@ case $command in
 esac
 shift
 
-# shellcheck disable=SC2086  # HADOOP_OPTS holds several words.
+# shellcheck disable=SC2086  # these hold several words.
 exec "$JAVA_HOME/bin/java" "@$HADOOP_CONF_DIR/jvm.options" -Xmx1g -XX:+UseSerialGC \
-  ${HADOOP_OPTS-"-XX:SharedArchiveFile=$HADOOP_HOME/classes.jsa"} \
+  ${HADOOP_OPTS-"-XX:SharedArchiveFile=$HADOOP_HOME/classes.jsa"} ${HADOOP_CLIENT_OPTS-} \
   -cp "$classpath" "org.apache.hadoop.$class" "$@"

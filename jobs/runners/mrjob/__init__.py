@@ -1,1 +1,1 @@
-"""The runners that go through mrjob: local, hadoop and emr."""
+"""Hadoop Streaming jobs through mrjob 0.7.4. The version is pinned, as these modules reach into it."""

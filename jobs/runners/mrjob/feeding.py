@@ -8,6 +8,7 @@ from itertools import groupby
 
 from jobs.runners import sizing
 from pca_core.base import storage
+from pca_core.base.storage.hdfs import config
 from pca_core.tables.layout import Split
 from pca_core.tables.table import Table, Task
 
@@ -26,11 +27,11 @@ def piped_files(table: Table, split_size: int) -> dict[str, Split]:
         if (
             len(piped) < MAX_PIPED_FILES
             and whole.size >= min(split_size, sizing.HDFS_BLOCK)
-            and uri.startswith("hdfs://")
-            and not _UNFIT_NAME.search(storage.path_of(uri))
+            and storage.is_hdfs(uri)
+            and not _UNFIT_NAME.search(path := storage.path_of(config.locate(uri)))
             and layout.can_be_piped(whole.file, split_size)
         ):
-            piped.setdefault(storage.path_of(uri), whole)
+            piped.setdefault(path, whole)
     return piped
 
 

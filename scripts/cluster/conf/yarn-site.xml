@@ -3,7 +3,13 @@
   <property><name>yarn.resourcemanager.hostname</name><value>127.0.0.1</value></property>
   <property><name>yarn.nodemanager.aux-services</name><value>mapreduce_shuffle</value></property>
   <property><name>yarn.node-attribute.fs-store.root-dir</name><value>file://${hadoop.tmp.dir}/node-attributes</value></property>
-  <property><name>yarn.nodemanager.log-dirs</name><value>${env.HADOOP_LOG_DIR}/userlogs</value></property>
+  <property><name>yarn.nodemanager.log-dirs</name><value>${env.HADOOP_LOG_DIR}/userlogs${node}</value></property>
+
+  <!-- Each daemon is told its node's number. -->
+  <property><name>yarn.nodemanager.local-dirs</name><value>${hadoop.tmp.dir}/containers${node}</value></property>
+  <property><name>yarn.nodemanager.address</name><value>127.0.0.1:805${node}</value></property>
+  <property><name>yarn.nodemanager.localizer.address</name><value>127.0.0.1:806${node}</value></property>
+  <property><name>yarn.nodemanager.webapp.address</name><value>127.0.0.1:807${node}</value></property>
 
   <!-- Room for an application master and four tasks of 2 GB, or one of 8 GB. -->
   <property><name>yarn.nodemanager.resource.memory-mb</name><value>10240</value></property>
@@ -11,10 +17,10 @@
   <property><name>yarn.scheduler.minimum-allocation-mb</name><value>256</value></property>
   <property><name>yarn.scheduler.maximum-allocation-mb</name><value>8192</value></property>
 
-  <!-- Kill a container that uses more physical memory than it asked for. "Enforced" would leave that to cgroups. -->
+  <!-- Kill a container that uses more memory than it asked for, or maps 2.1 times that. "Enforced" would leave that to cgroups. -->
   <property><name>yarn.nodemanager.resource.memory.enforced</name><value>false</value></property>
   <property><name>yarn.nodemanager.pmem-check-enabled</name><value>true</value></property>
-  <property><name>yarn.nodemanager.vmem-check-enabled</name><value>false</value></property>
+  <property><name>yarn.nodemanager.vmem-check-enabled</name><value>true</value></property>
   <property><name>yarn.nodemanager.resource-monitor.interval-ms</name><value>1000</value></property>
 
   <!-- Share a disk that may be nearly full, and keep few unpacked environments on it. -->

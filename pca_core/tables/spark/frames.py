@@ -1,0 +1,195 @@
+"""A Spark frame, summed and scored where it is. To an executor, each Arrow batch is a table in memory."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from importlib import import_module
+from pkgutil import walk_packages
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructField, StructType
+
+from pca_core.base import budget
+from pca_core.base.codec import Codec
+from pca_core.base.errors import CellError, InputError
+from pca_core.base.names import Names, find, listed, require_distinct
+from pca_core.features.block import Block
+from pca_core.features.scaling import Scaling
+from pca_core.methods.base import Options
+from pca_core.models.scorer import Scorer
+from pca_core.summaries.base import Summarizer
+from pca_core.summaries.digest import Digest
+from pca_core.summaries.tally import NOTHING, Tally
+from pca_core.tables import frames
+from pca_core.tables.memory import MemorySource
+from pca_core.tables.spark import executors
+from pca_core.tables.spark.executors import Batches
+
+HEAD_ROWS = 256  # from which a column's kind is told, as in any table
+MANY_PARTITIONS = 1000  # assumed of a Spark Connect frame, which does not say
+
+
+class SparkSource(MemorySource):
+    """Its first rows are a table in memory, and decide the recipe. Each pass is a Spark job."""
+
+    def __init__(self, frame: Any, options: Options) -> None:
+        super().__init__(_head(frame), options)
+        self._frame = _only(frame, _fields(frame, self.recipe.inputs))
+
+    def summarize(self, summarizer: Summarizer) -> Digest:
+        brief = _wire().encode((self.recipe, summarizer, self._extremes is None))
+        with executors.explained():
+            tallies = executors.mapped(_plain(self._frame), partial(_tally, brief, self._frame.columns))
+            count = self._frame.rdd.getNumPartitions() if hasattr(self._frame, "_jdf") else MANY_PARTITIONS
+            total = _total(executors.reduced(tallies, count, summarizer.summary_bytes, _added))
+        if total.extremes:
+            self._extremes = total.extremes
+            total.extremes.refuse_codes(self.recipe.features, _where)
+        return total.digest(self.recipe, summarizer, self._skipped, self._options.analysis)
+
+    def notes(self, scaling: Scaling, n: float) -> list[str]:
+        return self._extremes.notes(self.recipe, scaling, n, _where) if self._extremes else []
+
+    def has_at_most(self, rows: int) -> bool:
+        with executors.explained():
+            return self._frame.limit(rows + 1).count() <= rows
+
+    def sample(self) -> Block:
+        with executors.explained():
+            share = budget.sample_rows(len(self.recipe.inputs)) / max(self._frame.count(), 1)
+            drawn = _as_files(self._frame.sample(fraction=min(share, 1.0), seed=0)).collect()
+        self._tables = [pa.concat_tables(map(_opened, drawn))] if drawn else self._tables
+        return super().sample()
+
+
+def transformed(frame: Any, verb: Callable[[Scorer, Any], Any], scorer: Scorer, reads: Names) -> Any:
+    """A lazy frame with the verb's columns in place of those that it reads.
+
+    The others stay, because a Spark frame has no index or order by which to join them again.
+    """
+    results = from_arrow_schema(verb(scorer, _head(frame)).schema)
+    read = _fields(frame, reads)
+    kept = [field for field in frame.schema if field.name not in read]
+    if clashes := [field.name for field in kept if field.name in results.names]:
+        raise InputError(f"the frame has its own column {listed(clashes)}; rename or drop it")
+    schema = StructType([*kept, *(StructField(x.name, x.dataType) for x in results)])
+    run = partial(_transform, verb, _wire().encode(scorer), frame.columns, [field.name for field in kept])
+    return executors.in_arrow(_plain(frame), run, schema)
+
+
+def _tally(brief: bytes, names: list[str], batches: Batches) -> bytes:
+    """The mapper."""
+    (recipe, summarizer, looks), total = _wire().decode(brief), NOTHING
+    size, number = summarizer.block_rows(len(recipe.inputs)), executors.partition()
+    for first, table in _tables(batches, names):
+        rows = frames.reader(table, recipe.inputs, recipe.intake.na_values)
+        for start in range(first, first + len(table), size):
+            locate = partial(_place, number, start) if looks else None
+            with _located(start):
+                total += Tally.of(rows(start - first, size), recipe, summarizer, f"{number}:{start}", locate)
+    return _wire().encode(total)
+
+
+def _total(tallies: Iterable[bytes]) -> Tally:
+    return sum(map(_wire().decode, tallies), NOTHING)
+
+
+def _added(tallies: Iterable[bytes]) -> bytes:
+    """The reducer."""
+    return _wire().encode(_total(tallies))
+
+
+def _transform(
+    verb: Callable[[Scorer, Any], Any], brief: bytes, names: list[str], kept: list[str], batches: Batches
+) -> Batches:
+    scorer = _wire().decode(brief)
+    for first, table in _tables(batches, names):
+        with _located(first):
+            results = verb(scorer, table)
+        yield from pa.table([*table.select(kept), *results], names=kept + results.column_names).to_batches()
+
+
+def _tables(batches: Batches, names: list[str]) -> Iterator[tuple[int, pa.Table]]:
+    """Each with its own names again, and with the number of its first row."""
+    first = 0
+    for batch in filter(len, batches):
+        yield first, pa.Table.from_arrays(batch.columns, names)
+        first += len(batch)
+
+
+def _head(frame: Any) -> pa.Table:
+    require_distinct(frame.columns, "the frame")
+    if frame.isStreaming:
+        raise InputError("this frame is a stream; fit a batch frame, and transform inside foreachBatch")
+    with executors.explained():
+        executors.ship(frame.sparkSession, "pca_core")
+        found = _as_files(frame, HEAD_ROWS).take(1)
+    return _opened(found[0]) if found else to_arrow_schema(frame.schema).empty_table()
+
+
+def _as_files(frame: Any, first: int | None = None) -> Any:
+    """A frame of Arrow files that hold its rows, or only the `first` of each partition."""
+    names = frame.columns
+
+    def write(batches: Batches) -> Batches:
+        for _, table in _tables(batches, names):
+            with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as file:
+                file.write(table.slice(0, first))
+            yield pa.record_batch({"file": pa.array([sink.getvalue().to_pybytes()], pa.binary())})
+            if first:
+                return
+
+    return executors.in_arrow(_plain(frame), write, "file binary")
+
+
+def _opened(row: Any) -> pa.Table:
+    return pa.ipc.open_stream(bytes(row.file)).read_all()
+
+
+def _plain(frame: Any) -> Any:
+    """Spark takes a dot in a name for a path."""
+    return frame.toDF(*(f"c{j}" for j in range(len(frame.columns))))
+
+
+def _only(frame: Any, fields: list[str]) -> Any:
+    wanted = set(fields)
+    plain = (f"c{j}" for j, name in enumerate(frame.columns) if name in wanted)
+    return _plain(frame).select(*plain).toDF(*fields)
+
+
+def _fields(frame: Any, columns: Names) -> list[str]:
+    """Those that hold these columns, alone or in a vector."""
+    names = frame.columns
+    places = find([*columns, *{re.sub(r"\[\d+\]$", "", name) for name in columns}], names)
+    return [names[j] for j in sorted({j for j in places if j is not None})]
+
+
+def _place(partition: int, start: int, row: int) -> tuple[int, int]:
+    return partition, start + row
+
+
+def _where(place: tuple[int, int]) -> str:
+    return f"partition {place[0]}, row {place[1] + 1}"
+
+
+@contextmanager
+def _located(start: int) -> Iterator[None]:
+    try:
+        yield
+    except CellError as error:
+        raise InputError(f"partition {executors.partition()}, {error.after(start)}") from None
+
+
+@cache
+def _wire() -> Codec:
+    """Every dataclass of the mathematics. Both sides run the same code, so this is no stored format."""
+    packages = [import_module(f"pca_core.{x}") for x in ("features", "summaries", "models", "methods")]
+    modules = (import_module(x.name) for p in packages for x in walk_packages(p.__path__, f"{p.__name__}."))
+    found = (value for module in modules for value in vars(module).values())
+    return Codec.of(*{x for x in found if isinstance(x, type) and dataclasses.is_dataclass(x)})

@@ -1,0 +1,1 @@
+from tests.cluster import folder  # noqa: F401

@@ -1,0 +1,98 @@
+"""Spark frames in `pca_core.fit` and `model.transform`: `make test-spark`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.decomposition import KernelPCA
+
+import pca_core
+from pca_core import InputError
+from tests.reference import assert_is_pca_of, correlated, svd_pca
+
+pytestmark = pytest.mark.spark
+
+X = correlated(3000, 4) + 1e6
+NAMES = ["a.b", "c `d`", "数据", "E"]
+ROWS = pd.DataFrame(X, columns=NAMES).assign(label=[f"r{i:04}" for i in range(len(X))])
+
+
+@pytest.fixture(scope="module")
+def frame(spark):
+    """Some partitions are empty, and the others have several batches."""
+    spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 400)
+    from pyspark.sql.functions import substring
+
+    yield spark.createDataFrame(ROWS).repartition(6, substring("label", 2, 1)).cache()
+    spark.conf.unset("spark.sql.execution.arrow.maxRecordsPerBatch")
+
+
+@pytest.fixture
+def never_collected(frame, monkeypatch):
+    for name in ("toPandas", "toArrow", "_collect_as_arrow", "__arrow_c_stream__", "toLocalIterator"):
+        monkeypatch.setattr(type(frame), name, None, raising=False)
+
+
+def test_a_frame_is_fitted_and_scored_where_it_is(frame, never_collected):
+    model = pca_core.fit(frame, components=4)
+    assert_is_pca_of(model, X)
+    assert model.columns == tuple(NAMES)
+    scores = model.transform(frame, outliers=True)
+    assert type(scores) is type(frame)
+    assert scores.columns[:5] == ["label", "PC1", "PC2", "PC3", "PC4"]
+    rows = sorted(scores.collect())
+    assert [row.label for row in rows] == list(ROWS["label"])
+    assert_allclose([row[1:5] for row in rows], svd_pca(X)[2], atol=1e-7)
+    assert {type(row.outlier) for row in rows} == {bool}
+
+
+def test_large_summaries_are_added_on_the_executors(frame, monkeypatch):
+    monkeypatch.setattr("pca_core.tables.spark.executors.COLLECTED_BYTES", 1)
+    assert_is_pca_of(pca_core.fit(frame), X)
+
+
+def test_nulls_integers_and_decimals(spark):
+    rows = correlated(50, 3).round(2) * [100, 1, 1]
+    rows[:, 0], rows[3, 1] = rows[:, 0].round(), np.nan
+    cells = [(int(a), None if np.isnan(b) else float(b), float(c)) for a, b, c in rows]
+    frame = spark.createDataFrame(cells, "a int, b double, c double")
+    frame = frame.withColumn("c", frame.c.cast("decimal(9,2)"))
+    assert_is_pca_of(pca_core.fit(frame, missing="drop"), np.delete(rows, 3, axis=0))
+
+
+@pytest.mark.parametrize("form", ["array", "vector"])
+def test_a_column_of_vectors(spark, form):
+    from pyspark.ml.functions import array_to_vector
+
+    frame = spark.createDataFrame(
+        [(f"r{i:02}", row) for i, row in enumerate(X[:60].tolist())], ["label", "v"]
+    )
+    frame = frame.withColumn("v", array_to_vector("v")) if form == "vector" else frame
+    assert_is_pca_of(model := pca_core.fit(frame, components=2), X[:60])
+    assert_allclose(
+        [row[1:] for row in sorted(model.transform(frame).collect())], svd_pca(X[:60])[2][:, :2], atol=1e-7
+    )
+
+
+def test_methods_of_several_passes(spark):
+    rows = correlated(200, 150)
+    frame = spark.createDataFrame([(row,) for row in rows.tolist()], ["v"])
+    model = pca_core.fit(frame, mode="randomized", components=2)
+    assert_allclose(model.eigenvalues[:2], svd_pca(rows)[0][:2], rtol=1e-4)
+    model = pca_core.fit(frame, kernel="rbf", gamma=0.01, landmarks=200, components=2, scale=False)
+    theirs = KernelPCA(2, kernel="rbf", gamma=0.01).fit(rows)
+    assert_allclose(model.eigenvalues[:2], theirs.eigenvalues_ / 199, rtol=1e-6)
+
+
+def test_bad_frames_are_refused_in_one_line(spark, frame):
+    infinite = spark.createDataFrame([(1.0, 2.0), (2.0, float("inf")), (4.0, 1.0)], ["a", "b"]).coalesce(1)
+    with pytest.raises(InputError, match=r"^partition 0, row 2, column 'b': [^\n]*$"):
+        pca_core.fit(infinite)
+    with pytest.raises(InputError, match="rows"):
+        pca_core.fit(infinite.limit(0))
+    model = pca_core.fit(ROWS)
+    with pytest.raises(InputError, match="no column 'E'"):
+        model.transform(frame.drop("E"))
+    with pytest.raises(InputError, match="its own column 'PC1'"):
+        model.transform(frame.withColumnRenamed("label", "PC1"))
+    assert model.transform(frame.limit(0)).count() == 0
