@@ -30,7 +30,7 @@ def paths_of(inputs: Inputs) -> list[Path]:
 
 
 @contextmanager
-def listed(paths: list[Path]) -> Iterator[list[File]]:
+def listed(paths: list[Path], snapshot: str | None = None) -> Iterator[list[File]]:
     """The input files. Standard input, `-`, is copied to a file first, because it may be read twice."""
     with ExitStack() as stack:
         if "-" in paths:
@@ -40,13 +40,13 @@ def listed(paths: list[Path]) -> Iterator[list[File]]:
             with storage.writing(spool), storage.create(spool) as file:
                 shutil.copyfileobj(sys.stdin.buffer, file)
             paths = [spool if path == "-" else path for path in paths]
-        yield list_files(paths)
+        yield list_files(paths, snapshot)
 
 
 @contextmanager
 def opened(inputs: Inputs, reading: Reading, na_values: Names, launch: Launch) -> Iterator[Session]:
     with (
-        listed(paths_of(inputs)) as files,
+        listed(paths_of(inputs), reading.snapshot) as files,
         Session.open(Table.open(files, reading, na_values), reading, launch) as session,
     ):
         yield session

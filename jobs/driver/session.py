@@ -47,15 +47,9 @@ class Session:
         self, numbers: Names, na_values: Names, rows: int = 0, keep: Names = (), sparse: bool = True
     ) -> Request:
         rows = rows or budget.block_rows(len(numbers))
-        return Request(
-            numbers,
-            keep,
-            na_values,
-            self.reading.max_bad_rows,
-            rows,
-            sparse,
-            self.launch.cores,
-            self.runner.memory,
+        most_bad, cores = self.reading.max_bad_rows, self.launch.cores
+        return self.table.requesting(
+            Request(numbers, keep, na_values, most_bad, rows, sparse, cores, self.runner.memory)
         )
 
     def run(self, request: Request, action: Action, kept: Kept | None = None) -> Outcome:
@@ -76,6 +70,7 @@ class Session:
         self._require_unchanged()
         if self.table.files != self._told:  # later passes leave out the same rows
             self._told = self.table.files
+            notes.tell(self.table.notes(request.numbers))
             notes.tell(
                 f"Skipped (1 of {outcome.bad_rows:,}): {self.table.explain(x)}" for x in outcome.examples
             )

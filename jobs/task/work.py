@@ -11,6 +11,7 @@ from typing import IO, Any, ClassVar, Protocol
 from pca_core.base import parallel
 from pca_core.base.errors import CellError
 from pca_core.summaries.tally import NOTHING, Tally
+from pca_core.tables import view
 from pca_core.tables.kept import Kept
 from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Piece, Request, Split
 from pca_core.tables.sink import Written
@@ -147,10 +148,5 @@ class Work:
     ) -> Iterator[tuple[Split, Piece]]:
         request = replace(self.request, threads=threads)
         for split in task:
-            layout = self.layouts[split.layout]
-            decode = (
-                partial(layout.piped_pieces, split, request, piped)
-                if piped
-                else partial(layout.pieces, split, request)
-            )
+            decode = partial(view.pieces, self.layouts[split.layout], split, request, piped)
             yield from ((split, piece) for piece in (kept.read(split, decode) if kept else decode()))

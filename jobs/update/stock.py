@@ -22,6 +22,7 @@ from pca_core.features.recipe import Recipe
 from pca_core.methods import regular
 from pca_core.tables import files
 from pca_core.tables.files import File
+from pca_core.tables.scope import Scope
 from pca_core.tables.table import Table
 
 JOB_BYTES = 256 << 20  # of summaries from one job; more parts than that take several jobs
@@ -54,7 +55,7 @@ class Stocktaking:
 
     def take(self, inputs: Sequence[str]) -> Stock:
         """If files change under us, try again without them. What was read of the others is not read twice."""
-        listing = survey.listing(inputs)
+        listing = survey.listing(inputs, self._settings.reading.snapshot)
         while True:
             try:
                 stock = self._attempt(listing)
@@ -73,7 +74,8 @@ class Stocktaking:
     def _attempt(self, listing: dict[File, str]) -> Stock:
         """Plan the files that are not waiting, and read each part that lacks a summary of their columns."""
         wanted, left_alone = self._divide(listing)
-        table, stamps = Table.of(wanted, self.known.surveys(wanted)), self.known.stamps(wanted)
+        scope = Scope.of(wanted, self._settings.reading.where)
+        table, stamps = Table.of(wanted, self.known.surveys(wanted), scope), self.known.stamps(wanted)
         pruned, before = self._pruned([*stamps, *(stamp for part in left_alone for stamp in part.files)])
         kept = list(before.vanished) if self._settings.retention.keep_deleted else []
         covered, own = vanished.aliases(stamp for part in kept for stamp in part.files), defaultdict(list)

@@ -15,7 +15,7 @@ from pca_core.base.errors import InputError
 from pca_core.tables import files, formats
 from pca_core.tables.files import File
 from pca_core.tables.layout import Survey, open_planned
-from pca_core.tables.listing import list_files, rooted
+from pca_core.tables.listing import list_files, roots
 
 END_BYTES = 64 << 10  # of each end of a file, in its mark
 
@@ -23,15 +23,15 @@ _PARTITION = re.compile(r".*/[^/=]+=[^/]*(?=/)", re.DOTALL)
 _CACHE = codec.Codec.of(*formats.LAYOUT_TYPES)
 
 
-def listing(inputs: Sequence[str]) -> dict[File, str]:
+def listing(inputs: Sequence[str], snapshot: str | None) -> dict[File, str]:
     """Each input file, and the name of its part. Opens none.
 
     A partition is the innermost name=value folder above a file. One that lies above the input's own folder,
     as in /srv/env=prod/logs, is only a path.
     """
-    listed = list_files(inputs)
-    roots = (root for root, _ in map(rooted, inputs) if root)
-    folders = (storage.parent(root.uri) if root.kind == "file" else root.uri for root in roots)
+    listed = list_files(inputs, snapshot)
+    tops = (root for given in inputs for root, _ in roots(given))
+    folders = (storage.parent(root.uri) if root.kind == "file" else root.uri for root in tops)
     outer = {found[0] for folder in folders if (found := _PARTITION.match(folder))}
 
     def part_of(uri: str) -> str:
@@ -85,7 +85,8 @@ class Known:
         keys = (_key(stamp.file) for part in state.parts for stamp in part.files)
         used = {key: self._surveys[key] for key in keys if key in self._surveys}
         entries = [
-            (k, numbers.setdefault(s.layout, len(numbers)), s.title, s.opening) for k, s in used.items()
+            (k, numbers.setdefault(s.layout, len(numbers)), s.title, s.opening, s.types)
+            for k, s in used.items()
         ]
         data = _CACHE.encode((self._edition(), list(numbers), entries))
         return None if data == self._cache else data

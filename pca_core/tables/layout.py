@@ -12,7 +12,10 @@ from pca_core.base.arrays import Rows
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, outside
 from pca_core.features.recipe import Recipe
+from pca_core.tables.arrow import types
 from pca_core.tables.files import File
+from pca_core.tables.where.condition import Condition
+from pca_core.tables.where.values import Spelling
 
 RECORD = "mrpca"  # the annotation in which our own output says how it was made
 ASK_HEADER = "pass --header if it holds the column names, or --no-header if it is data"
@@ -46,6 +49,10 @@ class Request:
     sparse: bool = True  # sparse rows will stay so: a batch may have more of them, in the same memory
     threads: int = 1  # that the reader may use
     memory: int = 1 << 30  # that it may hold
+    where: Condition | None = None  # a layout may use it to pass over rows; `view` applies it
+    lacking: Names = ()  # wanted columns that planning did not find in the file
+    types: tuple[tuple[str, str], ...] = ()  # the table's, of the columns that are kept
+    partitions: tuple[tuple[str, str], ...] = ()  # and those of the partition columns that `where` tests
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,7 @@ class Layout(ABC):
 
     @abstractmethod
     def type_of(self, name: str) -> str:
-        """The Arrow type in which a kept column comes."""
+        """The Arrow type in which a kept column comes, as `types.spelled` writes it."""
 
     @abstractmethod
     def cuts(self, file: File, size: int) -> list[int]:
@@ -159,6 +166,19 @@ class Layout(ABC):
         """Whether most of the reading is done on one thread, as decompressing is."""
         return False
 
+    @property
+    def is_by_place(self) -> bool:
+        """Whether the columns have only the names that their places give them."""
+        return False
+
+    def spelling(self, names: Names, na_values: Names) -> Spelling:
+        """How --where must read these columns."""
+        return Spelling(na_values)
+
+    def is_current(self, file: File) -> bool:
+        """Whether this layout, once found for a file, still holds: a lake's table may rename its columns."""
+        return True
+
     def is_float32(self, names: Names) -> bool:
         return False
 
@@ -195,6 +215,16 @@ class Survey:
     opening: tuple[str, str] | None = (
         None  # if it seems to have no header: hashes of its first row and the next
     )
+    types: Names = ()  # of the columns of the `title`, if the format has types
+
+    @classmethod
+    def of_schema(cls, schema: Any, file: File) -> Survey:
+        """Of a file that has an Arrow schema, and no rows."""
+        return (
+            cls()
+            if file.lake
+            else cls(title=tuple(schema.names), types=tuple(map(types.spelled, schema.types)))
+        )
 
 
 def open_planned(file: File) -> Any:

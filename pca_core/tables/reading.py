@@ -14,8 +14,12 @@ class Reading(Group):
     """How to read the files (each is otherwise read from the file itself)"""
 
     format: str | None = option(
-        None, "the files' format", choices=("csv", "tsv", "parquet", "libsvm", "npy", "mtx", "arff")
+        None,
+        "the files' format",
+        choices=("csv", "tsv", "parquet", "orc", "arrow", "jsonl", "libsvm", "npy", "mtx", "arff"),
     )
+    where: str | None = option(None, "keep the rows for which this SQL condition holds", metavar="EXPR")
+    snapshot: str | None = option(None, "a Delta version or an Iceberg snapshot", sums=False, metavar="ID")
     sheet: str | None = option(None, "which sheet of a workbook", metavar="NAME")
     header: bool | None = option(None, "whether the first row holds the column names", type=bool)
     names: tuple[str, ...] = option((), "the column names of text that has no header", metavar="A,B")
@@ -35,10 +39,14 @@ class Reading(Group):
         0, "skip up to N malformed rows", rule=WHOLE, sums=False, type=int, metavar="N"
     )
     as_is: bool = option(False, AS_IS, type=bool)
+    all_keys: bool = option(False, "look for the keys of JSON Lines in every line", sums=False, type=bool)
     index_base: int | None = option(None, "the index from which LIBSVM text counts", choices=(0, 1), type=int)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not isinstance(self.where, str | None):
+            raise InputError(f"--where takes an SQL condition as text, not {self.where!r:.40}")
+        object.__setattr__(self, "snapshot", None if self.snapshot is None else str(self.snapshot))
         spelled = {"tab": "\t", r"\t": "\t", "space": " ", r"\001": "\x01", r"\x01": "\x01"}
         delimiter = spelled.get(self.delimiter or "", self.delimiter)
         if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,16 +44,23 @@ def sample(table: Table, request: Request, vet: Callable[[Rows], object], kept: 
             raise BadInput(batch.fault(rows[error.row], error.column, error.problem)) from None
 
     if opened <= 1 and len(request.numbers) > WIDE_COLUMNS:
-        decode = partial(table.read, splits[0], request)
-        for piece in kept.read(splits[0], decode) if kept else decode():
-            take(batch := piece(), batch.size / splits[0].size)
+        for split in splits:
+            decode = partial(table.read, split, request)
+            for piece in kept.read(split, decode) if kept else decode():
+                take(batch := piece(), batch.size / split.size)
+            if any(part.shape[0] for part in parts):
+                break
         return stack(parts)
     places = max(1, min(PLACES, opened, len(splits)))
     request = replace(request, rows=2 * budget.sample_rows(len(request.numbers)) // places)
-    for i in np.linspace(0, len(splits) - 1, places).astype(int):
-        with closing(table.read(splits[i], request)) as pieces:
-            for piece in islice(pieces, 1):
-                take(piece(), 1 / places)
+    starts = np.linspace(0, len(splits) - 1, places).astype(int).tolist()
+    for start, stop in pairwise([*starts, len(splits)]):
+        wanted = request.rows // 2 if request.where else 1  # it may keep few rows of each batch
+        with closing(piece for split in splits[start:stop] for piece in table.read(split, request)) as pieces:
+            for piece in pieces:
+                take(batch := piece(), 1 / places)
+                if (wanted := wanted - batch.X.shape[0]) <= 0:
+                    break
     return stack(parts)
 
 

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from shlex import quote
 
 from pca_core.base.errors import InputError
-from pca_core.base.names import EMPTY, KEYS, NUMBER, NUMERALS, Names, find, listed
+from pca_core.base.names import EMPTY, KEYS, NUMBER, NUMERALS, Names, find, listed, outside
 from pca_core.features.recipe import Intake, Recipe
-from pca_core.tables import formats
+from pca_core.tables import agreement, formats, view
+from pca_core.tables.arrow import types
 from pca_core.tables.files import File, settle
 from pca_core.tables.layout import ASK_HEADER, Fault, Layout, Pieces, Request, Split, Survey
 from pca_core.tables.reading import Reading
+from pca_core.tables.scope import Scope
 
 OPENING_BYTES = 32 << 10  # opening a file costs about as much as parsing this
 
@@ -27,14 +29,24 @@ class Table:
     layouts: tuple[Layout, ...]  # all different, in the order of their first files' paths
     files: tuple[Split, ...]  # each file that has rows, as one split, in input order
     titles: tuple[tuple[File, Names], ...] = ()  # each that has a header and no rows
+    scope: Scope = field(default_factory=Scope, compare=False)
+    blank_types: tuple[tuple[str, str], ...] = ()  # of the columns of files that give no rows
 
     @classmethod
     def open(cls, files: Sequence[File], reading: Reading, na_values: Names = ()) -> Table:
-        settle(files)
-        return cls.of(files, formats.surveys(files, reading, na_values))
+        """If --where spares every file, one is still opened, for its columns."""
+        scope = Scope.of(files, reading.where)
+        chosen = scope.chosen(files, na_values)
+        settle(opened := chosen or [file for file in files if file.size and not file.lake][-1:])
+        table = cls.of(opened, formats.surveys(opened, reading, na_values), scope)
+        if chosen:
+            return table
+        return cls(
+            (), (), scope=scope, blank_types=tuple((name, table.type_of(name)) for name in table.keepable)
+        )
 
     @classmethod
-    def of(cls, files: Sequence[File], surveys: Sequence[Survey]) -> Table:
+    def of(cls, files: Sequence[File], surveys: Sequence[Survey], scope: Scope | None = None) -> Table:
         """The same schema for any order of the files."""
         pairs = list(zip(files, surveys, strict=True))
         by_path = sorted(pairs, key=lambda pair: pair[0].uri.split("/"))
@@ -43,10 +55,51 @@ class Table:
         numbers: dict[Layout, int] = {}
         number_of = {x: numbers.setdefault(x.among(own), len(numbers)) for x in own}
         whole = (
-            Split(file, number_of[survey.layout], 0, file.size) for file, survey in pairs if survey.layout
+            Split(replace(file, lake=None) if file.lake else file, number_of[survey.layout], 0, file.size)
+            for file, survey in pairs
+            if survey.layout
         )
-        return cls(
-            tuple(numbers), tuple(whole), tuple((f, survey.title) for f, survey in pairs if survey.title)
+        titles = tuple((file, survey.title) for file, survey in pairs if survey.title)
+        blanks = {x: type_ for s in surveys for x, type_ in zip_longest(s.title, s.types, fillvalue="string")}
+        return cls(tuple(numbers), tuple(whole), titles, scope or Scope.of(files), tuple(blanks.items()))
+
+    @property
+    def snapshot(self) -> str | None:
+        """Of the lake's table that this is."""
+        return self.scope.snapshot
+
+    @cached_property
+    def keepable(self) -> Names:
+        """The columns that `Request.keep` may name: those of any file, and the partitions."""
+        found: Names = tuple(self.scope.declared)
+        blanks = () if self.layouts else tuple(dict(self.blank_types))
+        for names in (*(layout.keepable for layout in self.layouts), blanks, tuple(self.scope.partitions)):
+            found += tuple(dict.fromkeys(outside(names, found)))
+        return found
+
+    def type_of(self, name: str) -> str:
+        """The one type in which a kept column comes from every file."""
+        own = {layout.type_of(name) for layout in self.layouts if not layout.absent((name,))}
+        known = self.scope.declared, {name: types.common(own)} if own else {}, self.scope.partitions
+        return next(filter(None, (_looked_up(name, x) for x in (*known, dict(self.blank_types)))), "string")
+
+    def requesting(self, request: Request) -> Request:
+        """The request, with what the table adds to it: its --where, and its types."""
+        condition = self.scope.condition
+        tested = condition.columns if condition else ()
+        if self.keepable and (
+            unknown := [x for x in tested if outside([x], self.keepable) and not self.has((x,))]
+        ):
+            raise InputError(
+                f"--where: no column is named {listed(unknown)}, and text goes in single quotes; "
+                f"the columns are {listed(self.keepable, 10)}"
+            )
+        self._require_distinct(tested, "")
+        return replace(
+            request,
+            where=condition,
+            types=tuple((name, self.type_of(name)) for name in request.keep),
+            partitions=tuple((x, t) for x in tested if (t := _looked_up(x, self.scope.partitions))),
         )
 
     @property
@@ -76,7 +129,13 @@ class Table:
                     kinds[name] = kind
                 elif kind in (NUMBER, NUMERALS) or kinds[names[i]] == EMPTY:
                     kinds[names[i]] = kind
-        return kinds
+        if not self.scope.declared:
+            return kinds
+        order = {name: i for i, name in enumerate(self.scope.declared)}
+        pairs = (self.scope.kinds | kinds).items()
+        return dict(
+            sorted(pairs, key=lambda x: order.get(x[0], order.get(x[0].rpartition("[")[0], len(order))))
+        )
 
     def recipe(self, intake: Intake, way_out: str = "", earlier: Names = ()) -> tuple[Recipe, dict[str, str]]:
         """The recipe that the options make of these columns, and those that it skips (name -> reason).
@@ -84,7 +143,8 @@ class Table:
         Ids, and numbers as text, stay in or out as in the `earlier` features, if there are any.
         """
         if not self.files:
-            raise InputError("the input has no rows; PCA needs two or more")
+            kept = " that --where keeps" * bool(self.scope.condition)
+            raise InputError(f"the input has no rows{kept}; PCA needs two or more")
         kinds = self.schema
         if len(self.layouts) > 1:
             empty = tuple(name for name, kind in kinds.items() if kind == EMPTY)
@@ -103,28 +163,50 @@ class Table:
         return all(layout.is_open for layout in self.layouts)
 
     def is_float32(self, names: Names) -> bool:
-        return all(layout.is_float32(names) for layout in self.layouts)
+        return all(not x.absent(names) and x.is_float32(names) for x in self.layouts)
 
     def has(self, names: Names) -> bool:
-        return not any(layout.absent(names) for layout in self.layouts)
+        return bool(self.layouts) and not any(layout.absent(names) for layout in self.layouts)
+
+    def lacking(self, layout: Layout, names: Names) -> list[str]:
+        """Those of the names that are gaps in such a file."""
+        return outside(layout.absent(names), tuple(self.scope.partitions))
+
+    def notes(self, names: Names) -> list[str]:
+        """What to say of the columns that only some files have."""
+        files = defaultdict(list)
+        absent = [tuple(self.lacking(layout, names)) for layout in self.layouts]
+        for whole in self.files if any(absent) else ():
+            files[absent[whole.layout]].append(whole.file)
+        return [agreement.note(x, files[x], len(self.files)) for x in files if x]
 
     def require(self, names: Names, way_out: str = "") -> None:
-        """Refuse, before any work, a file that lacks a needed column, or is no part of the table."""
-        for layout, file in self.examples:
-            if absent := layout.absent(names):
+        """Refuse, before any work, a column that no file has, or a file that is no part of the table."""
+        examples = self.examples
+        for layout, file in examples:
+            if not (absent := tuple(self.lacking(layout, names))):
+                continue
+            nowhere = outside(absent, (*self.schema, *self.keepable))
+            if nowhere := [x for x in nowhere if all(other.absent((x,)) for other in self.layouts)]:
                 raise InputError(
-                    f"{file} has no column {listed(absent)}; its columns are {listed(layout.names)}{way_out}"
+                    f"{file} has no column {listed(nowhere)}; its columns are {listed(layout.names)}{way_out}"
                 )
-            if (twice := layout.repeated) and (used := [x for x in twice if find([x], names) != [None]]):
-                raise InputError(
-                    f"{file} has duplicate column names: {listed(used)}; rename one of each"
-                    + f", or pass --exclude {quote(','.join(used))}" * bool(way_out)
-                )
+            having = next((x for x in examples if not x[0].absent(absent[:1])), (layout, file))
+            agreement.require_alike((layout, file), absent, having, way_out)
+        self._require_distinct(names, way_out)
         for title, file in {title: file for file, title in self.titles}.items():
             if not any(i is not None for known in (names, tuple(self.schema)) for i in find(title, known)):
                 raise InputError(
                     f"{file} has no rows, and its one line, {', '.join(title)[:60]!r}, names none of the "
                     "table's columns: it may be a failed export; write it again, or remove it"
+                )
+
+    def _require_distinct(self, names: Names, way_out: str) -> None:
+        for layout, file in self.examples if names else ():
+            if (twice := layout.repeated) and (used := [x for x in twice if find([x], names) != [None]]):
+                raise InputError(
+                    f"{file} has duplicate column names: {listed(used)}; rename one of each"
+                    + f", or pass --exclude {quote(','.join(used))}" * bool(way_out)
                 )
 
     @property
@@ -155,7 +237,7 @@ class Table:
         return self.layouts[largest.layout].reader_bytes(largest.file) if largest else 0
 
     def read(self, split: Split, request: Request) -> Pieces:
-        return self.layouts[split.layout].pieces(split, request)
+        return view.pieces(self.layouts[split.layout], split, request)
 
     def splits(self, size: int) -> Iterator[Split]:
         for whole in self.files:
@@ -192,6 +274,11 @@ class Table:
 
     def _whole(self, file: File) -> Split:
         return next(split for split in self.files if split.file.uri == file.uri)
+
+
+def _looked_up(name: str, types_: dict[str, str]) -> str | None:
+    (i,) = find([name], tuple(types_))
+    return None if i is None else list(types_.values())[i]
 
 
 def _refuse_shared_first_row(pairs: Sequence[tuple[File, Survey]]) -> None:

@@ -1,4 +1,7 @@
-"""Arrow fields as columns of floats. A number is one, and a list or vector `v` is `v[0]`, `v[1]`, ..."""
+"""Arrow fields as columns of floats. A number is one, and a list or vector `v` is `v[0]`, `v[1]`, ...
+
+A struct has no column of its own: its fields follow it.
+"""
 
 from __future__ import annotations
 
@@ -28,12 +31,14 @@ from pca_core.base.names import (
 )
 from pca_core.features.checks import gap_codes
 from pca_core.tables import keys
-from pca_core.tables.arrow import tensors
+from pca_core.tables.arrow import nesting, tensors, types
 from pca_core.tables.arrow.tensors import to_matrix
 from pca_core.tables.text import cells
 
 SAMPLED = 256
+DROPPED = "\0"  # begins the name of a file's field that its lake's table no longer has
 _READABLE = {*FEATURES, *KEYS, ROW_LABELS, "text"}
+Namer = Callable[[pa.Schema], pa.Schema]  # a file's schema -> the same, under its table's names
 _STRINGS = ("string", "large_string", "dictionary<values=string", "dictionary<values=large_string")
 
 
@@ -44,27 +49,42 @@ class Columns:
     fields: Names
     types: Names
     field_kinds: Names
-    widths: tuple[int | None, ...]  # a list's length; None for a single value
+    widths: tuple[int | None, ...]  # a list's length; None for a single value; 0 for a struct
+    paths: tuple[Names, ...] = ()  # where the file has them, unless that is under their names
+    stored: str = ""  # the file's own schema, if a lake's table names its columns
 
     @classmethod
     def of(
-        cls, schema: pa.Schema, values: Callable[[str], Any], where: str = "the table", na_values: Names = ()
+        cls,
+        schema: pa.Schema,
+        top_values: Callable[[str], Any],
+        where: str = "the table",
+        na_values: Names = (),
+        named: Namer | None = None,
     ) -> Columns:
-        """`values(field)` gives some of a field's values, from which a list's length is taken."""
-        twice = repeated(schema.names)
-        index, types = _pandas_index(schema), schema.types
-        known = {type_: (_kind(type_), tensors.item_type(type_), str(type_)) for type_ in set(types)}
-        facts = list(map(known.__getitem__, types))
+        """`top_values(name)` gives some values of a field of `schema`, which show a list's length."""
+        names, found, paths = _fields(schema, named)
+        twice, index = repeated(names), _pandas_index(schema)
+        known = {
+            type_: (_kind(type_), tensors.item_type(type_), types.spelled(type_)) for type_ in set(found)
+        }
+        facts = list(map(known.__getitem__, found))
+
+        def values(j: int) -> Any:
+            return nesting.within(top_values(paths[j][0]), paths[j][1:]) if paths else top_values(names[j])
+
         missing, kinds = cells.MISSING.union(na_values), list[str]()
         widths: list[int | None] = []
-        for name, (kind, item, _) in zip(schema.names, facts, strict=True):
+        for j, (name, (kind, item, _)) in enumerate(zip(names, facts, strict=True)):
             width = None
-            if name in index or is_row_labels(name):
+            if paths and nesting.is_record(found[j]):
+                width = 0
+            elif name in index or is_row_labels(name):
                 kind = ROW_LABELS
             elif kind == "text" and name not in twice:
-                kind = _text_kind(values(name), missing)
+                kind = _text_kind(values(j), missing)
             elif item is not None and name not in twice and _kind(item) == NUMBER:
-                width = tensors.width_of(values(name))
+                width = tensors.width_of(values(j)) or None
                 if width and not 0 < width <= MAX_COLUMNS:
                     raise InputError(
                         f"{where}: {name!r} has {width:,} values a row; the limit is {MAX_COLUMNS:,}"
@@ -74,27 +94,46 @@ class Columns:
             widths.append(width)
 
         def numbers(j: int) -> list[float]:
-            if kinds[j] not in (NUMBER, NUMERALS) or widths[j] or schema.names[j] in twice:
+            if kinds[j] not in (NUMBER, NUMERALS) or widths[j] or names[j] in twice:
                 return []
-            texts = (str(x).strip() for x in values(schema.names[j]).slice(0, SAMPLED).to_pylist())
+            texts = (str(x).strip() for x in values(j).slice(0, SAMPLED).to_pylist())
             return [
                 float(text) for text in texts if cells.NUMBERS["."].fullmatch(text) and text[-1].isdigit()
             ]
 
-        for j, kind in keys.find(schema.names, numbers):
+        for j, kind in keys.find(names, numbers):
             kinds[j] = kind
-        return cls(tuple(schema.names), tuple(text for *_, text in facts), tuple(kinds), tuple(widths))
+        texts, stored = tuple(text for *_, text in facts), types.packed(schema) if named else ""
+        return cls(names, texts, tuple(kinds), tuple(widths), paths, stored)
+
+    def is_named_by(self, named: Namer) -> bool:
+        """Whether a lake's table still has these names for the file's fields."""
+        return bool(self.stored) and _fields(types.unpacked(self.stored), named)[::2] == (
+            self.fields,
+            self.paths,
+        )
+
+    def path(self, field: int) -> Names:
+        return self.paths[field] if self.paths else (self.fields[field],)
+
+    def column(self, table: pa.Table | pa.RecordBatch, field: int) -> Any:
+        """A field of some rows that are as the file has them."""
+        values = nesting.column(table, self.path(field))
+        if not (self.stored and values.type.num_fields):
+            return values
+        whole = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+        return whole.view(types.of(self.types[field]))  # its own fields may have been renamed too
 
     @cached_property
     def _cells(self) -> tuple[Vector, Vector]:
         """For each column, its field and its place in that field."""
-        widths = np.array([width or 1 for width in self.widths], int)
+        widths = np.array([1 if width is None else width for width in self.widths], int)
         field_of = np.repeat(np.arange(len(widths)), widths)
         return field_of, np.arange(len(field_of)) - (np.cumsum(widths) - widths)[field_of]
 
     @cached_property
     def names(self) -> Names:
-        if not any(self.widths):
+        if not (self.paths or any(self.widths)):
             return self.fields
         places = zip(*(array.tolist() for array in self._cells), strict=True)
         return tuple(f"{self.fields[f]}[{i}]" if self.widths[f] else self.fields[f] for f, i in places)
@@ -103,6 +142,10 @@ class Columns:
     def kinds(self) -> Names:
         return tuple(self.field_kinds[field] for field in self._cells[0].tolist())
 
+    def field_of(self, index: Vector) -> list[int]:
+        """The field that holds each of the columns at these positions."""
+        return self._cells[0][index].tolist()
+
     def fields_of(self, index: Sequence[int] | Vector) -> list[int]:
         """The fields that hold the columns at these positions."""
         return np.flatnonzero(np.bincount(self._cells[0][np.asarray(index, int)])).tolist()
@@ -110,8 +153,8 @@ class Columns:
     @cached_property
     def strings(self) -> frozenset[int]:
         """The fields whose type is text, whatever they hold."""
-        types = {type_ for type_ in set(self.types) if type_.startswith(_STRINGS)}
-        return frozenset(f for f, type_ in enumerate(self.types) if type_ in types) if types else frozenset()
+        texts = {type_ for type_ in set(self.types) if type_.startswith(_STRINGS)}
+        return frozenset(f for f, type_ in enumerate(self.types) if type_ in texts) if texts else frozenset()
 
     def dtype(self, index: Sequence[int] | Vector) -> type:
         """That of the matrix of these columns."""
@@ -125,7 +168,10 @@ class Columns:
         if odd := [f for f in fields if self.field_kinds[f] not in _READABLE]:
             raise InputError(f"column {self.fields[odd[0]]!r} is {self.field_kinds[odd[0]]}, not numbers")
         singles = [field for field in fields if not self.widths[field]]
-        chosen = table.select([self.fields[field] for field in singles])
+        names = [self.fields[field] for field in singles]
+        chosen = (
+            pa.table([self.column(table, f) for f in singles], names) if self.paths else table.select(names)
+        )
         for i in (i for i, field in enumerate(singles) if field in self.strings):
             name = self.fields[singles[i]]
             chosen = chosen.set_column(i, name, _parsed(chosen.column(i), name, na_values))
@@ -134,7 +180,7 @@ class Columns:
         starts[singles] = range(start)
         for field in fields:
             if width := self.widths[field]:
-                parts.append(tensors.rows_of(table.column(self.fields[field]), self.fields[field], width))
+                parts.append(tensors.rows_of(self.column(table, field), self.fields[field], width))
                 starts[field], start = start, start + width
         X, (field_of, place) = side_by_side(parts), self._cells
         order = starts[field_of[wanted]] + place[wanted]
@@ -160,6 +206,18 @@ class Columns:
             for x in set(self.types)
         }
         return np.array([sizes[type_] for type_ in self.types])
+
+
+def _fields(schema: pa.Schema, named: Namer | None) -> tuple[Names, list[pa.DataType], tuple[Names, ...]]:
+    """Their names, types and paths. A flat schema under its own names needs no paths."""
+    found = schema.types
+    if not (named or any(map(nesting.is_record, set(found)))):
+        return tuple(schema.names), found, ()
+    pairs = zip(nesting.nodes(named(schema) if named else schema), nesting.nodes(schema), strict=True)
+    live = [
+        (name, type_, path) for (own, type_), (path, _) in pairs if DROPPED not in (name := ".".join(own))
+    ]
+    return tuple(x[0] for x in live), [x[1] for x in live], tuple(x[2] for x in live)
 
 
 def _text_kind(column: Any, missing: frozenset[str]) -> str:
@@ -195,18 +253,13 @@ def _pandas_index(schema: pa.Schema) -> list[Any]:
 
 
 def _kind(type_: pa.DataType) -> str:
-    types = pa.types
-    if types.is_dictionary(type_):
+    is_ = pa.types
+    if is_.is_dictionary(type_):
         return _kind(type_.value_type)
-    if (
-        types.is_floating(type_)
-        or types.is_integer(type_)
-        or types.is_boolean(type_)
-        or types.is_decimal(type_)
-    ):
+    if is_.is_floating(type_) or is_.is_integer(type_) or is_.is_boolean(type_) or is_.is_decimal(type_):
         return NUMBER
-    if types.is_null(type_):
+    if is_.is_null(type_):
         return EMPTY
-    if types.is_temporal(type_):
+    if is_.is_temporal(type_):
         return "date"
-    return "text" if "string" in str(type_) and not types.is_nested(type_) else str(type_)
+    return "text" if "string" in str(type_) and not is_.is_nested(type_) else str(type_)

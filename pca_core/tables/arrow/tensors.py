@@ -1,4 +1,4 @@
-"""Arrow values as matrices of floats: plain numbers, lists of them, and Spark ML's vectors."""
+"""Arrow values as matrices of floats: plain numbers, lists of them, tensors, and Spark ML's vectors."""
 
 from __future__ import annotations
 
@@ -34,13 +34,14 @@ def item_type(type_: pa.DataType) -> pa.DataType | None:
     """The type of a list's or a vector's items. None for any other type."""
     if _is_vector(type_):
         type_ = type_.field("values").type
+    type_ = type_.storage_type if isinstance(type_, pa.FixedShapeTensorType) else type_
     is_list = pa.types.is_list(type_) or pa.types.is_large_list(type_) or pa.types.is_fixed_size_list(type_)
     return type_.value_type if is_list else None
 
 
 def width_of(cells: Any) -> int | None:
     """The length of the first list or vector that is not null."""
-    if pa.types.is_fixed_size_list(cells.type):
+    if pa.types.is_fixed_size_list((cells := _stored(cells)).type):
         return cells.type.list_size
     first = next((cell for cell in cells if cell.is_valid), None)
     if first is None or not _is_vector(cells.type):
@@ -50,7 +51,12 @@ def width_of(cells: Any) -> int | None:
 
 def rows_of(cells: Any, name: str, width: int) -> Rows:
     """(b, width) lists or vectors as rows. A null one is a row of gaps."""
-    return (_vector_rows if _is_vector(cells.type) else _list_rows)(cells, name, width)
+    return (_vector_rows if _is_vector(cells.type) else _list_rows)(_stored(cells), name, width)
+
+
+def _stored(cells: Any) -> Any:
+    """A tensor is stored as one list."""
+    return cells.cast(cells.type.storage_type) if isinstance(cells.type, pa.FixedShapeTensorType) else cells
 
 
 def _list_rows(lists: Any, name: str, width: int) -> Matrix:

@@ -46,6 +46,12 @@ def doubtful(rows: Sequence[Row], judged: Judged) -> dict[int, str]:
     return found
 
 
+def problem(why: str, count: int) -> str:
+    """What is said of one of so many doubtful rows."""
+    way_out = f"pass --max-bad-rows {count} to leave it out, or --as-is if it is data"
+    return f"this may be no row of the table, as {why}; {way_out}"
+
+
 def is_sum(rows: Sequence[Row], judged: Judged) -> bool:
     """Whether the first row is the sum of all the others, in most columns and at least two."""
 

@@ -8,10 +8,11 @@ from functools import lru_cache, partial
 from typing import IO
 
 from pca_core.base.errors import InputError
-from pca_core.base.names import EMPTY, NUMBER, Names, numbered, positions, repeated
+from pca_core.base.names import EMPTY, KEYS, NUMBER, Names, numbered, positions, repeated
 from pca_core.features.recipe import Recipe
 from pca_core.tables.delimited import mending
 from pca_core.tables.delimited.dialect import Dialect
+from pca_core.tables.delimited.edges import Judged
 from pca_core.tables.delimited.parser import Parser
 from pca_core.tables.delimited.strays import Strays
 from pca_core.tables.files import File
@@ -20,6 +21,7 @@ from pca_core.tables.reading import Reading
 from pca_core.tables.text import cells
 from pca_core.tables.text.head import Head
 from pca_core.tables.text.lines import Chunk, Coding, count_lines, whole_lines
+from pca_core.tables.where.values import Spelling
 
 CELL_BYTES = 8  # about what a number takes as text
 MIN_CHUNK_BYTES = 1 << 16
@@ -40,6 +42,7 @@ class TextLayout(Layout):
     named: bool = False  # by --names
     decimal_told: bool = False  # by --decimal or --as-is
     doubts: tuple[tuple[Names, str], ...] = ()  # rows at its edges that may be no data, and why
+    end_unseen: bool = False  # by planning, so that a task must judge the last rows
     end: int | None = None  # the offset at which --max-rows ends the table
 
     @property
@@ -57,6 +60,15 @@ class TextLayout(Layout):
     @property
     def is_serial(self) -> bool:
         return self.coding.compression is not None
+
+    @property
+    def is_by_place(self) -> bool:
+        return not (self.has_header or self.named)
+
+    def spelling(self, names: Names, na_values: Names) -> Spelling:
+        kinds = {name: self.kinds[positions([name], self.names, "the file")[0]] for name in names}
+        numeric = {name for name, kind in kinds.items() if kind in (NUMBER, *KEYS)}
+        return Spelling(na_values, self.decimal, ("", "\\N"), numeric, has_times=False)
 
     def uncut(self) -> TextLayout | None:
         return replace(self, multiline=True) if self.splittable else None
@@ -121,7 +133,9 @@ class TextLayout(Layout):
 
     @property
     def _strays(self) -> Strays:
-        return Strays(self.dialect, self.on_totals, self.doubts)
+        numeric = [j for j, kind in enumerate(self.cell_kinds) if kind == NUMBER] if self.end_unseen else []
+        unseen = (Judged.of(numeric, len(self.names)), len(self.names)) if numeric else None
+        return Strays(self.dialect, self.on_totals, self.doubts, unseen)
 
     def pieces(self, split: Split, request: Request) -> Pieces:
         chunks = self.coding.chunks(

@@ -51,7 +51,7 @@ class Mender:
     def is_needed(self, chunk: Chunk) -> bool:
         """Whether Arrow would take this chunk without complaint, and get it wrong."""
         quoted_after_space = self.dialect.padded and self.dialect.has_quotes(chunk.data)
-        if quoted_after_space or self._is_cut_short(chunk) or self.strays.may_be_doubted(chunk):
+        if quoted_after_space or self._is_cut_short(chunk) or self.strays.of(chunk).may_be_doubted(chunk):
             return True
         return self.has_labels and bool(self.strays.totals(chunk))
 
@@ -74,18 +74,23 @@ class Mender:
 
     def mend(self, chunk: Chunk) -> Mended:
         records = list(self.dialect.records(chunk.data.splitlines(keepends=True)))
-        labelled, text = self.strays.totals(chunk), io.StringIO()
+        labelled, strays, text = self.strays.totals(chunk), self.strays.of(chunk), io.StringIO()
         lines, flaws, left_out = list[int](), list[Flaw](), list[str]()
         writer = csv.writer(text, delimiter=self.dialect.delimiter, quoting=csv.QUOTE_ALL)
         for i, record in enumerate(records):
             flaw, label = self._flaw(record), labelled.get(tuple(record.cells))
             if flaw and self._is_names(record):
                 since = bisect_right(records, lines[-1], hi=i, key=lambda r: r.line) if lines else 0
-                if flaw := self._second_header(flaw, records[since : i + 1], lines[-1] if lines else None):
+                is_amid = bool(lines or not self._is_at_top(chunk)) and not self._is_at_end(
+                    chunk, records[i + 1 :]
+                )
+                if flaw := self._second_header(
+                    flaw, records[since : i + 1], lines[-1] if lines else None, is_amid
+                ):
                     flaws.append(flaw)
             elif label and self.strays.on_totals == "skip":
                 left_out.append(label)
-            elif problem := totals.problem(label) if label else self.strays.doubt(tuple(record.cells)):
+            elif problem := totals.problem(label) if label else strays.doubt(tuple(record.cells)):
                 flaws.append(Flaw(record.line, None, problem))
             elif flaw:
                 flaws.append(flaw)
@@ -137,8 +142,13 @@ class Mender:
         fits = len(words) == len(self.numbers) and not any(record.cells[len(self.names) :])
         return fits and len(set(words) - set(self.missing)) > 1 and not any(map(cells.is_numeric, words))
 
-    def _second_header(self, flaw: Flaw, since: Sequence[Record], last_row: int | None) -> Flaw | None:
-        """`since` has the lines since the last row, and then a row of names. `cat` repeats a file's top."""
+    def _second_header(
+        self, flaw: Flaw, since: Sequence[Record], last_row: int | None, is_amid: bool
+    ) -> Flaw | None:
+        """`since` has the lines since the last row, and then a row of names. `cat` repeats a file's top.
+
+        `is_amid` says that the file has rows both above and below.
+        """
         *above, record = since
         first_only = f"pass --max-rows {ROWS_ABOVE} for the first"
         if self._is_reordered(record):
@@ -152,7 +162,7 @@ class Mender:
             above = [r for r in above if tuple(r.cells) not in known and not any(r.cells[1:])]
             if not above:
                 return None
-        if last_row is None or not (above or record.line > last_row + 1):
+        if not is_amid and (last_row is None or not (above or record.line > last_row + 1)):
             problem = (
                 f"{record.cells[self.numbers[0]][:40]!r} is not a number, and the row has none: it may "
                 "be units, a note or a second header; pass --max-bad-rows 1 to leave it out"
@@ -161,6 +171,15 @@ class Mender:
         return Flaw(
             (above or [record])[0].line, None, f"a second table begins here; {first_only}", fatal=True
         )
+
+    def _is_at_top(self, chunk: Chunk) -> bool:
+        """Piped lines have no `opening`, and are counted from the start of their split."""
+        above = (self.preamble or "").count("\n")
+        return bool(chunk.opening) or (not chunk.offset and chunk.lines <= above)
+
+    def _is_at_end(self, chunk: Chunk, below: Sequence[Record]) -> bool:
+        ends_file = bool(chunk.ending) and chunk.data.endswith(chunk.ending[-len(chunk.data) :])
+        return ends_file and all(map(self._flaw, below))
 
     def _is_reordered(self, record: Record) -> bool:
         ours, theirs = ([fold(x.lstrip("\ufeff")) for x in row if x] for row in (self.names, record.cells))

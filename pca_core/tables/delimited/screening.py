@@ -39,9 +39,9 @@ def screened(layout: TextLayout, head: Head, rows: Sequence[Row], whole: bool) -
             "it came from; pass --as-is if these are rows"
         )
     judged, doubts = Judged.of(numeric, len(kinds)), dict[tuple[str, ...], str]()
-    ends = [rows] * layout.has_header + [rows[::-1]] * bool(
-        (whole or head.tail) and not head.reading.max_rows
-    )
+    sees_end = whole or bool(head.tail and not layout.multiline)
+    ends = [rows] * layout.has_header + [rows[::-1]] * (sees_end and not head.reading.max_rows)
+    layout = layout if sees_end or head.reading.max_rows else replace(layout, end_unseen=True)
     for end in ends:
         doubts |= {_key(end[i]): why for i, why in edges.doubtful(end, judged).items()}
         if whole and edges.is_sum(end, judged):

@@ -1,11 +1,12 @@
-"""Lines of a chunk that parse as rows and may be none: totals, and those that planning doubted."""
+"""Lines of a chunk that parse as rows and may be none: totals, and odd ones at the file's edges."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pca_core.tables import totals
+from pca_core.tables.delimited import edges
 from pca_core.tables.delimited.dialect import Dialect
 from pca_core.tables.text.lines import Chunk, last_line_end
 
@@ -17,6 +18,24 @@ class Strays:
     dialect: Dialect
     on_totals: str  # --totals
     doubts: tuple[tuple[Row, str], ...]  # each row, and why
+    unseen_end: tuple[edges.Judged, int] | None = (
+        None  # if planning saw no end: how to judge it, and its width
+    )
+
+    def of(self, chunk: Chunk) -> Strays:
+        """With the doubts about the file's last rows, if those are in this chunk."""
+        if not (self.unseen_end and chunk.ending):
+            return self
+        (judged, width), data = self.unseen_end, chunk.data
+        start = len(data)
+        for _ in range(2 * edges.ROWS):
+            start = last_line_end(data, max(start - 2, 0))
+        records = self.dialect.records(data[start:].splitlines(keepends=True))
+        rows = [tuple(record.cells) for record in records if len(record.cells) >= width][::-1]
+        found = ((rows[i], why) for i, why in edges.doubtful(rows, judged).items())
+        return replace(
+            self, doubts=(*self.doubts, *(x for x in found if not totals.at_edge([x[0]], first=True)))
+        )
 
     def totals(self, chunk: Chunk) -> dict[Row, str]:
         """The rows that are totals by their labels, or that --totals skip takes for such."""
@@ -55,6 +74,5 @@ class Strays:
     def doubt(self, row: Row) -> str | None:
         for cells, why in self.doubts:
             if row[: len(cells)] == cells[: len(row)]:
-                way_out = f"pass --max-bad-rows {len(self.doubts)} to leave it out, or --as-is if it is data"
-                return f"this may be no row of the table, as {why}; {way_out}"
+                return edges.problem(why, len(self.doubts))
         return None

@@ -48,6 +48,10 @@ class Whole(Layout):
     def kinds(self) -> Names:
         return self.column_kinds
 
+    @property
+    def is_by_place(self) -> bool:
+        return self.names[0] == "x1"
+
     def type_of(self, name: str) -> str:
         return "double" if self.kinds[positions([name], self.names, "the file")[0]] == NUMBER else "string"
 

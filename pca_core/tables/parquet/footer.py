@@ -3,32 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
-from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
+from pca_core.tables.columnar.layout import Group, groups_of, sound
 from pca_core.tables.files import File
-from pca_core.tables.layout import BadInput, Fault, open_planned
-
-
-class Group(NamedTuple):
-    number: int
-    first_row: int
-    rows: int
-    offset: int  # its share of the rows, as a place in the file: writers differ on the real offsets
+from pca_core.tables.layout import open_planned
+from pca_core.tables.where.condition import Range
 
 
 def groups(file: File) -> list[Group]:
-    """Those that have rows. Some writers leave the file's own count at 0, so it is never used."""
+    """Some writers leave the file's own count of rows at 0, so it is never used."""
     footer = metadata(file)
-    counts = [footer.row_group(i).num_rows for i in range(footer.num_row_groups)]
-    *firsts, total = accumulate(counts, initial=0)
-    return [
-        Group(i, first, counts[i], first * file.size // total) for i, first in enumerate(firsts) if counts[i]
-    ]
+    return groups_of(file, [footer.row_group(i).num_rows for i in range(footer.num_row_groups)])
+
+
+def range_of(file: File, group: Group, leaf: int, type_: pa.DataType) -> Range:
+    """What a row group's statistics say of one of the file's own columns."""
+    found = metadata(file).row_group(group.number).column(leaf).statistics
+    if found is None:
+        return Range()
+    has_nulls = not found.has_null_count or found.null_count > 0
+    with suppress(pa.ArrowException, ValueError, OverflowError):  # text may be cut inside a character
+        if found.has_min_max and type_ != pa.float16():
+            return Range(pa.array([found.min, found.max], getattr(type_, "value_type", type_)), has_nulls)
+    return Range(has_nulls=has_nulls)
 
 
 @lru_cache(maxsize=4)
@@ -49,19 +51,13 @@ def opened(file: File, whole_chunks: bool = False) -> Iterator[Any]:
 def _reader(file: File, footer: Any, whole_chunks: bool) -> Iterator[Any]:
     from pyarrow.parquet import ParquetReader
 
-    with open_planned(file) as handle:
-        try:
-            (reader := ParquetReader()).open(
-                handle,
-                metadata=footer,
-                pre_buffer=whole_chunks and file.is_remote,
-                buffer_size=0 if whole_chunks else 1 << (20 if file.is_remote else 16),
-                coerce_int96_timestamp_unit="us",  # as nanoseconds, Spark's year 9999 would overflow
-                page_checksum_verification=True,
-            )
-            yield reader
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
-            if isinstance(error, OSError) and (error.errno or "AWS Error" in str(error)):
-                raise  # the disk or the network, not the file
-            problem = f"the Parquet file is cut short or damaged ({' '.join(str(error).split())[:200]})"
-            raise BadInput(Fault(file, problem)) from error
+    with open_planned(file) as handle, sound(file, "Parquet"):
+        (reader := ParquetReader()).open(
+            handle,
+            metadata=footer,
+            pre_buffer=whole_chunks and file.is_remote,
+            buffer_size=0 if whole_chunks else 1 << (20 if file.is_remote else 16),
+            coerce_int96_timestamp_unit="us",  # as nanoseconds, Spark's year 9999 would overflow
+            page_checksum_verification=True,
+        )
+        yield reader

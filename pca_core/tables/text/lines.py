@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from pca_core.tables.files import File
 from pca_core.tables.layout import BadInput, Fault, Split, open_planned
-from pca_core.tables.text import workbook
+from pca_core.tables.text import hadoop, workbook
 
 MAX_LINE_BYTES = 64 << 20
 MAX_COUNTED_BYTES = 8 << 30  # past here a fault is given by its byte, not by counting lines
@@ -24,6 +24,7 @@ _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh\d(1AY|\x17rE)",
     "zstd": rb"\x28\xb5\x2f\xfd|[P-_]\*M\x18",
+    "lz4": rb"\x04\x22\x4d\x18",
 }
 
 
@@ -50,7 +51,7 @@ class Coding:
         if workbook.recognises(start):
             return cls(sheet=sheet or "")
         compression = next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, start)), None)
-        if compression:
+        if compression := compression or hadoop.codec_of(file.uri):
             with cls(compression).open(file) as stream:
                 start = stream.read(4)
         if start.startswith(b"\xef\xbb\xbf"):
@@ -73,14 +74,16 @@ class Coding:
             return
         with open_planned(file) as stream:
             try:
-                if self.compression:
+                if self.compression and hadoop.codec_of(self.compression) == self.compression:
+                    stream = hadoop.decompressed(_buffered(stream, file), self.compression)
+                elif self.compression:
                     stream = pa.CompressedInputStream(_buffered(stream, file), self.compression)
                 yield pa.transcoding_input_stream(stream, self.encoding, "utf-8")
             except UnicodeError as error:
                 problem = f"it is not {self.encoding} text ({error}); give its --encoding"
                 raise BadInput(Fault(file, problem)) from error
             except OSError as error:
-                if not self.compression or not re.search("compress|inflate", str(error), re.I):
+                if not self.compression or not re.search("compress|inflate|snappy|lz4", str(error), re.I):
                     raise
                 problem = f"the {self.compression} file is cut short or damaged ({str(error).strip()})"
                 raise BadInput(Fault(file, problem)) from error

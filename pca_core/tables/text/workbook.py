@@ -41,7 +41,7 @@ def text(file: File, sheet: str) -> bytes:
         if sheet and (i := find([sheet], names)[0]) is None:
             raise InputError(f"--sheet: {file} has no sheet {sheet!r}, only {listed(names, 20)}")
         sheets = {
-            n: book.get_sheet_by_name(n).to_python(skip_empty_area=False)
+            n: book.get_sheet_by_name(n).to_python(skip_empty_area=False, preserve_errors=True)
             for n in ([names[i or 0]] if sheet else names)
         }
     except CalamineError as error:
@@ -69,4 +69,6 @@ def _as_csv(rows: list[list[Any]]) -> bytes:
 def _cell(value: Any) -> Any:
     if type(value) is float:
         return int(value) if value.is_integer() and abs(value) < 1e16 else value
+    if type(value).__name__ == "CellError":
+        return value.value
     return " ".join(value.splitlines()) if type(value) is str else value

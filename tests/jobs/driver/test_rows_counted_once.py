@@ -36,20 +36,14 @@ LAKES = {
 
 
 @pytest.mark.parametrize("name", LAKES)
-def test_a_table_that_keeps_replaced_files_is_refused_by_name(tmp_path, name):
+def test_a_table_that_keeps_replaced_files_is_never_read_as_a_folder(tmp_path, name):
     mark, *files = (tmp_path / "lake/t" / path for path in LAKES[name])
     save(mark, "{}")
     for file in files:
         save(file, FRAME.to_parquet())
-    for inputs in (
-        "lake",
-        "lake/t",
-        "lake/t/*",
-        "lake/t/*/*.parquet",
-        files,
-        {file.parent for file in files},
-    ):
-        with pytest.raises(InputError, match=f"lake/t is an? {name} table"):
+    parts = ["lake/t/*", "lake/t/*/*.parquet", f"{files[0].parent}/*{files[0].name}", files]
+    for inputs in ["lake", "lake/t", *parts, {file.parent for file in files}]:
+        with pytest.raises(InputError, match=f"lake/t(.* cannot be read as| is) an? {name} table"):
             jobs.fit(inputs)
     assert_is_pca_of(jobs.fit(files[0]), X)
 

@@ -256,3 +256,43 @@ def test_no_stop_on_skewed_sorted_trending_or_tiny_tables(tmp_path):
         except InputError as error:
             stops[seed] = str(error).partition(".csv")[2]
     assert stops == {}
+
+
+DAYS = FRAME.set_axis(pd.date_range("2020-01-01", periods=len(X)).strftime("%Y-%m-%d")).reset_index(
+    names="day"
+)
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "parquet", "orc", "jsonl"])
+@pytest.mark.parametrize("footer", [["Checked", 1, 1, 0, 2], ["2028-03-19", 1000, 2000, 3000, 4000]], ids=str)
+def test_a_footer_of_numbers_that_planning_does_not_see(tmp_path, suffix, footer):
+    frame, path = pd.concat([DAYS, pd.DataFrame([footer], columns=DAYS.columns)]), tmp_path / f"a.{suffix}"
+    options = {"parquet": {"row_group_size": 1000}, "jsonl": {"orient": "records", "lines": True}}.get(
+        suffix, {}
+    )
+    getattr(frame.reset_index(drop=True), f"to_{suffix.rstrip('l').partition('.')[0]}")(
+        path, index=False, **options
+    )
+    with pytest.raises(InputError, match=r"(line|row) 300[12]: this may be no row.*--max-bad-rows 1"):
+        jobs.fit(path, split_size=9000)
+    assert_is_pca_of(jobs.fit(path, max_bad_rows=1), X)
+    assert jobs.fit(path, as_is=True).n_samples == len(X) + 1
+
+
+def test_an_error_in_a_workbook_is_no_gap(tmp_path):
+    frame = FRAME[:50].astype(object)
+    frame.iloc[20, 1] = "#DIV/0!"
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.raises(InputError, match="row 22, column 'b': '#DIV/0!' is a spreadsheet error"):
+        jobs.fit(tmp_path / "a.xlsx")
+    assert_is_pca_of(
+        jobs.fit(tmp_path / "a.xlsx", na_values="#DIV/0!", missing="drop"), np.delete(X[:50], 20, 0)
+    )
+
+
+@pytest.mark.parametrize("at_a_cut", [False, True])
+def test_max_bad_rows_passes_no_other_header(tmp_path, at_a_cut):
+    first = FRAME.to_csv(index=False)
+    path = save(tmp_path / "a.csv", first + FRAME.set_axis(list("abxy"), axis=1).to_csv(index=False))
+    with pytest.raises(InputError, match="line 3002: a second table begins here; pass --max-rows 3000"):
+        jobs.fit(path, max_bad_rows=9, split_size=len(first) - 10 if at_a_cut else None)

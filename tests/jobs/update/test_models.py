@@ -47,7 +47,7 @@ def test_changed_columns_are_refused_until_they_are_accepted(lake):
     lake.write("1.csv")
     lake.update()
     save(lake.data / "2.csv", csv_text(lake.draw(), list("abcz")))
-    with pytest.raises(InputError, match="1.csv has no column 'z'"):
+    with pytest.raises(InputError, match="new: 'z'"):
         lake.update()
     lake.remove("1.csv")
     with pytest.raises(InputError, match="new: 'z'; gone: 'd'"):

@@ -29,6 +29,8 @@ def listed(tmp_path):
         (["dt=*/part-?"], ["dt=2027%2F01/part-0"]),
         (["**/*.tsv"], ["dt=2027%2F01/deep/c.tsv"]),
         (["b[1].csv", "*.csv", "./a.csv"], ["b[1].csv", "a.csv"]),
+        (["{b*,a}.csv"], ["b[1].csv", "a.csv"]),
+        (["{a.csv,none,dt=*/{deep/c.tsv,part-0}}"], [DATA[1], *DATA[3:]]),
         (["a.csv.tmp", "_SUCCESS"], ["a.csv.tmp", "_SUCCESS"]),
     ],
 )
@@ -42,6 +44,11 @@ def test_a_link_to_a_listed_file_counts_once_and_a_broken_one_is_refused(listed,
     (tmp_path / "lost.csv").symlink_to("nowhere")
     with pytest.raises(InputError, match="lost.csv"):
         listed(".")
+
+
+def test_braces_in_a_name_that_exists_are_no_pattern(listed, tmp_path):
+    save(tmp_path / "{a,b}/x.csv", "1")
+    assert listed("{a,b}/{x,y}.csv") == ["{a,b}/x.csv"]
 
 
 def test_partitions_come_from_folder_names(listed, tmp_path):

@@ -276,7 +276,8 @@ AMBIGUOUS = {
     "old spreadsheet": (b"\xd0\xcf\x11\xe0\xa1\xb1", "spreadsheet"),
     "binary": (np.random.default_rng(0).bytes(5000), "binary"),
     "UTF-16 without a mark": (table().encode("utf-16-le"), "--encoding"),
-    "JSON": ('{"a": 1, "b": 2}\n{"a": 3, "b": 5}\n', "JSON"),
+    "JSON": ('[{"a": 1, "b": 2},\n{"a": 3, "b": 5}]\n', "JSON"),
+    "JSON from pandas": ('{"a":{"0":1,"1":3},"b":{"0":2,"1":5}}', "JSON"),
     "empty": ("", "no rows"),
     "header only": (table([]), "no rows"),
     "one row": (table(ROWS[:1]), "only one row"),
@@ -337,8 +338,10 @@ def test_faults_that_only_the_last_file_has(tmp_path, split_size):
     save(tmp_path / "z.csv", table([["r", "1", "oops", "3"]]))
     with pytest.raises(InputError, match="z.csv, line 2, column 'weight'"):
         jobs.fit(tmp_path, split_size=split_size)
-    save(tmp_path / "z.csv", table([row[:3] for row in ROWS], NAMES[:3]))
-    with pytest.raises(InputError, match="z.csv has no column 'age'.*--exclude"):
+    save(tmp_path / "z.csv", table(names=[*NAMES[:2], "price", "stock"]))
+    with pytest.raises(
+        InputError, match="00.csv has no column 'price'.*shares too few with .*z.csv.*--exclude"
+    ):
         jobs.fit(tmp_path, split_size=split_size)
 
 

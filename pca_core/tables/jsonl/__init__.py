@@ -1,0 +1,1 @@
+"""JSON Lines: an object on each line, whose keys are the columns."""

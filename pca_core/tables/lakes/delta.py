@@ -1,0 +1,123 @@
+"""Delta Lake, through deltalake."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import numpy as np
+import pyarrow as pa
+
+from pca_core.base import storage
+from pca_core.base.errors import InputError, require_extra
+from pca_core.tables.arrow import nesting
+from pca_core.tables.files import File, deletion
+from pca_core.tables.lakes.lake import FIELD_IDS, Lake, explained, noted, range_between, snapshot_number
+from pca_core.tables.where.condition import Range
+
+# Those that we apply, and those that change nothing in how the listed files are read.
+_FEATURES = {"columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview"}
+_FEATURES |= {"v2Checkpoint", "vacuumProtocolCheck", "variantType", "variantType-preview"}
+_PHYSICAL, _ID = b"delta.columnMapping.physicalName", b"delta.columnMapping.id"
+_KIND = "a Delta Lake"
+
+
+class Delta(Lake):
+    def __init__(self, uri: str, snapshot: str | None) -> None:
+        require_extra("delta", f"{storage.shown(uri)} is {_KIND} table, and reading it", "deltalake")
+        from deltalake import DeltaTable
+
+        self.uri, version = uri, None if snapshot is None else snapshot_number(snapshot, uri)
+        with explained(uri if version is None else f"version {version} of {storage.shown(uri)}", _KIND):
+            self._table = table = DeltaTable(_address(uri), version, _storage_options(uri))
+            if unknown := set(table.protocol().reader_features or ()) - _FEATURES:
+                raise InputError(
+                    f"{storage.shown(uri)} uses the Delta Lake feature {min(unknown)}, which is not "
+                    "supported; export its rows as plain Parquet, and read those"
+                )
+            self.snapshot, self.schema = str(table.version()), pa.schema(table.schema().to_arrow())
+            self._mapping = table.metadata().configuration.get("delta.columnMapping.mode", "none")
+            self._actions = pa.table(table.get_add_actions())
+        self._rows = {self._place(path): i for i, path in enumerate(self._actions["path"].to_pylist())}
+        self._paths = {".".join(path): path for path, _ in nesting.nodes(self.schema)}
+
+    def live(self) -> Iterator[File]:
+        names, deleted = self._table.metadata().partition_columns, self._deleted()
+        sizes, times = (self._actions[name].to_pylist() for name in ("size_bytes", "modification_time"))
+        values = [self._noted("partition", name).cast(pa.string()).to_pylist() for name in names if sizes]
+        for uri, i in self._rows.items():
+            partition = tuple((name, column[i]) for name, column in zip(names, values, strict=True))
+            yield File(uri, sizes[i], times[i] * 10**6, values=partition, lake=self).without(
+                deleted.pop(uri, "")
+            )
+        for uri in deleted:
+            raise InputError(
+                f"{storage.shown(self.uri)} has a deletion vector of {uri}, which is none of its files"
+            )
+
+    def range_of(self, file: File, name: str) -> Range:
+        """The log cuts strings short, and times to the millisecond. Its decimals may have been rounded."""
+        columns = [self._noted(part, name) for part in ("min", "max", "null_count")]
+        if file.uri not in self._rows or any(x is None or x.type.num_fields for x in columns):
+            return Range()
+        (low, high, nulls), type_ = (x[self._rows[file.uri]].as_py() for x in columns), columns[0].type
+        if high is None or pa.types.is_decimal(type_) or (pa.types.is_timestamp(type_) and high.year > 9998):
+            return Range(has_nulls=nulls != 0)
+        slack = "\U0010ffff" if isinstance(high, str) else timedelta(milliseconds=1)
+        is_cut = isinstance(high, str) or pa.types.is_timestamp(type_)
+        return range_between(low, high + slack if is_cut else high, nulls, type_)
+
+    def matcher(self, fields: list[pa.Field]) -> Callable[[pa.Field], pa.Field | None]:
+        by_name = {(self._mapping != "none" and noted(x, _PHYSICAL)) or x.name: x for x in fields}
+        by_id = {noted(x, _ID): x for x in fields}
+        if self._mapping == "id":
+            return lambda field: by_id.get(noted(field, *FIELD_IDS) or "")
+        caseless = {name.lower(): field for name, field in by_name.items()}
+        return lambda field: by_name.get(field.name) or caseless.get(field.name.lower())
+
+    def _noted(self, part: str, name: str) -> Any:
+        """For each file, what the log has of a column. None if it has nothing."""
+        found = self._actions[part] if part in self._actions.schema.names else None
+        for step in self._paths[name]:
+            if found is None or not pa.types.is_struct(found.type) or found.type.get_field_index(step) < 0:
+                return None
+            found = nesting.within(found, (step,))
+        return found
+
+    def _deleted(self) -> dict[str, str]:
+        if "deletionVectors" not in (self._table.protocol().reader_features or ()):
+            return {}
+        with explained(self.uri, _KIND):
+            return {
+                self._place(path): deletion(np.flatnonzero(~keep.values.to_numpy(zero_copy_only=False)))
+                for batch in pa.RecordBatchReader.from_stream(self._table.deletion_vectors())
+                for path, keep in zip(batch["filepath"].to_pylist(), batch["selection_vector"], strict=True)
+            }
+
+    def _place(self, path: str) -> str:
+        """The log has URLs, most of them relative."""
+        scheme, colon, rest = (path := unquote(path)).partition(":/")
+        if not (colon and scheme.isalnum()):
+            return path if path.startswith("/") else f"{self.uri}/{path}"
+        uri = storage.resolve(f"{scheme}:/{rest}" if rest.startswith("/") else f"{scheme}:///{rest}")
+        root = storage.real(self.uri)
+        return self.uri + uri[len(root) :] if uri.startswith(f"{root}/") else uri
+
+
+def _address(uri: str) -> str:
+    path = storage.path_of(uri)
+    return Path(uri).as_uri() if storage.is_local(uri) else uri.removesuffix(path) + quote(path, "/=")
+
+
+def _storage_options(uri: str) -> dict[str, str] | None:
+    """The endpoint that our own client uses."""
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    if not (uri.startswith("s3://") and endpoint):
+        return None
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
+    allow_http = str(endpoint.startswith("http:")).lower()
+    return {"AWS_ENDPOINT_URL": endpoint, "AWS_REGION": region, "AWS_ALLOW_HTTP": allow_http}
