@@ -6,10 +6,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jobs.driver.fitting import fit, summarize
-    from jobs.driver.scoring import reconstruct, sample, transform
+    from jobs.driver.fitting import calibrate, fit, summarize
+    from jobs.driver.scoring import impute, reconstruct, sample, transform
 
-__all__ = ["fit", "reconstruct", "sample", "summarize", "transform"]
+__all__ = ["calibrate", "fit", "impute", "reconstruct", "sample", "summarize", "transform"]
 
 
 def __getattr__(name: str) -> Any:
@@ -17,5 +17,6 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'jobs' has no attribute {name!r}")
     return getattr(
-        import_module(f"jobs.driver.{'fitting' if name in ('fit', 'summarize') else 'scoring'}"), name
+        import_module(f"jobs.driver.{'fitting' if name in ('calibrate', 'fit', 'summarize') else 'scoring'}"),
+        name,
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,14 @@ from pca_core.base.names import Names
 from pca_core.base.options import Scoring, parse, refuse_unknown
 from pca_core.base.storage import Path
 from pca_core.export import sklearn
+from pca_core.methods import alarms
 from pca_core.methods.base import Options
 from pca_core.models import alignment
 from pca_core.models.rotation import Rotation
 from pca_core.models.solution import Solution
 from pca_core.stored import files
 from pca_core.summaries.digest import Digest
-from pca_core.tables import frames, held, memory
+from pca_core.tables import held
 
 
 class Model(Solution):
@@ -109,15 +111,30 @@ class Model(Solution):
     def transform(self, data: Any, **scoring: Any) -> Any:
         """The scores of an array, a sparse matrix, a data frame or an Arrow table, in the same form.
 
-        The keywords are `whiten`, `normalize`, `outliers` and `alpha`.
+        The keywords are `whiten`, `normalize`, `outliers`, `explain` and `alpha`.
         """
-        return held.scored(methods.scorer(self, *parse(scoring, Scoring)), data)
+        absent = partial(held.absent, data, self.columns)
+        return held.scored(methods.scorer(self, parse(scoring, Scoring)[0], absent), data)
+
+    def impute(self, data: Any) -> Any:
+        """A copy of a table, with each gap at the value that its row's other cells predict."""
+        return held.imputed(methods.imputer(self), data)
+
+    def calibrate(self, data: Any) -> Model:
+        """The same model, with outlier limits from every one of these ordinary, new rows."""
+        source_of, absent = (
+            partial(held.source_for, data, self.recipe),
+            partial(held.absent, data, self.columns),
+        )
+        return Model.of_solution(alarms.calibrated(self, source_of, absent))
+
+    def outlier_limits(self, alpha: float = 0.01) -> alarms.Bounds:
+        """The `T2` and the `Q`, one of which a share `alpha` of ordinary new rows pass, and their `basis`."""
+        return methods.limits(self, Scoring(outliers=True, alpha=alpha).alpha)
 
     def inverse_transform(self, scores: Any, whiten: bool = False) -> Any:
         """Rows in their original units, from their scores."""
-        scorer = methods.scorer(self, Scoring(whiten=whiten))
-        T = frames.scores_of(scores, scorer.score_names)
-        return frames.like(scores, memory.by_blocks(scorer.unscore, T), self.recipe.features)
+        return held.unscored(methods.scorer(self, Scoring(whiten=whiten)), scores)
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         """Write atomically, to a local path or an hdfs:// or s3:// URI. A model replaces only a model."""
@@ -153,7 +170,7 @@ def solve(*sources: Model | Digest | Path, **analysis: Any) -> Model:
     digest = _total(first, sources[1:])
     solution = methods.solve(replace(digest, analysis=digest.analysis.but(**analysis)))
     if isinstance(first, Solution) and len(sources) == 1:
-        solution = methods.keeping_sample(solution, first)
+        solution = methods.keeping_limits(solution, first)
     return Model.announced(solution)
 
 

@@ -32,3 +32,28 @@ def assert_is_pca_of(model, X, **analysis):
     ours = model.eigenvalues[: len(eigenvalues)]
     np.testing.assert_allclose(ours, eigenvalues, rtol=0, atol=1e-10 * eigenvalues[0])
     np.testing.assert_allclose(model.components, components[: model.n_components], rtol=0, atol=1e-8)
+
+
+def limits(model, alpha=0.01):
+    found = model.outlier_limits(alpha)
+    return np.array([found.T2, found.Q])
+
+
+def holed(X, share, seed=0):
+    return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
+
+
+def em(X):
+    """The Gaussian maximum likelihood mean and covariance of rows with gaps, row by row."""
+    gaps, scale = np.isnan(X), np.nanstd(X, axis=0)
+    Z = X / scale
+    mean, C = np.nanmean(Z, axis=0), np.eye(X.shape[1])
+    while True:
+        filled, doubt = Z.copy(), np.zeros_like(C)
+        for row, g in zip(filled, gaps, strict=True):
+            slopes = np.linalg.solve(C[~g][:, ~g], C[~g][:, g])
+            row[g] = mean[g] + (row - mean)[~g] @ slopes
+            doubt[np.ix_(g, g)] += C[g][:, g] - C[g][:, ~g] @ slopes
+        before, mean, C = C, filled.mean(axis=0), np.cov(filled.T, ddof=0) + doubt / len(X)
+        if np.abs(C - before).max() < 1e-10:
+            return mean * scale, C * np.outer(scale, scale)

@@ -19,6 +19,8 @@ COMMANDS = {
     "show": "print a model",
     "transform": "write the scores of rows",
     "reconstruct": "write rows in their original units, from rows or scores",
+    "impute": "write the input again, with its gaps filled",
+    "calibrate": "set the outlier limits from some ordinary rows",
     "update": "for cron: keep a model up to date, reading only what changed",
     "report": "write an HTML report of a model",
     "select": "keep K of the original columns",

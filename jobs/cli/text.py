@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from pca_core import Model
-from pca_core.analysis import diagnostics, results
+from pca_core.analysis import diagnostics, remarks, results
 from pca_core.analysis.results import Table
 from pca_core.analysis.selection import Selection
 from pca_core.base import display
@@ -20,19 +20,29 @@ ROWS, COMPONENTS, NAMES = 30, 8, 12  # the most that a table or a list shows
 
 def overview(model: Model) -> str:
     """What `fit` prints: the variance table, the columns used and skipped, and the gaps."""
-    return _paragraphs([_heading(model), _variance(model), _intake(model), *map(_note, model.notes)])
+    on_cut = "\n".join(map(_wrapped, remarks.on_cut(model)))
+    return _paragraphs([_heading(model), _variance(model), on_cut, _intake(model), *map(_note, model.notes)])
+
+
+def limits(model: Model) -> str:
+    try:
+        return _wrapped(str(model.outlier_limits()))
+    except InputError:
+        return ""
 
 
 def details(model: Model) -> str:
-    """What `show` prints: the overview, then loadings, communalities, KMO and Bartlett's test."""
+    """What `show` prints: the overview, then loadings, communalities, KMO, Bartlett's test and the limits."""
     if not results.available(model, "components"):
-        return overview(model)
+        return _paragraphs([overview(model), limits(model)])
     try:
         adequacy = diagnostics.adequacy(model)
         kmo, verdict = adequacy.kmo_by_column, f"{adequacy}\nBartlett's test: {adequacy.bartlett}"
     except InputError as error:
         kmo, verdict = {}, _wrapped(f"{error}.")
-    return _paragraphs([overview(model), _loadings(model, kmo), _between_components(model), verdict])
+    return _paragraphs(
+        [overview(model), _loadings(model, kmo), _between_components(model), verdict, limits(model)]
+    )
 
 
 def selection(chosen: Selection) -> str:
@@ -65,7 +75,8 @@ def _variance(model: Model) -> str:
 
 
 def _intake(model: Model) -> str:
-    census, policy = model.census, model.recipe.intake.missing
+    census, asked = model.census, model.recipe.intake.missing
+    policy = asked if asked == model.gap_rule else f"{asked} chose {model.gap_rule}"
     scaling, missing = model.projection.scaling, model.missing
     skipped = census.skipped | scaling.skipped(NAMES)
     count = len(census.skipped) + len(scaling.names) - len(model.columns)

@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from jobs.driver.inputs import Inputs, opened
+from jobs.driver.scoring import Gaps, lacking, loaded
 from jobs.driver.source import FileSource
 from jobs.runners.launch import Launch
 from pca_core import Model, methods
+from pca_core.base.errors import InputError
 from pca_core.base.options import parse
+from pca_core.base.storage import Path
+from pca_core.methods import alarms
 from pca_core.methods.base import Options
 from pca_core.summaries.digest import Digest
 from pca_core.tables.reading import Reading
@@ -20,6 +28,24 @@ def fit(inputs: Inputs, **options: Any) -> Model:
     """PCA of files, folders, globs or URIs: `fit("hdfs:///sales", runner="hadoop", components=5)`."""
     with _source(inputs, options) as (source, settings):
         return Model.announced(methods.fit(source, settings))
+
+
+def calibrate(model: Model | Path, inputs: Inputs, **options: Any) -> Model:
+    """The same model, with outlier limits from every row of some ordinary input."""
+    gaps, reading, launch = parse(options, Gaps, Reading, Launch)
+    model = loaded(model)
+    coded = replace(model, recipe=model.recipe.with_gap_codes(gaps.na_values))
+    with opened(inputs, reading, coded.recipe.intake.na_values, launch) as session:
+        if not session.table.files:
+            raise InputError("the input has no rows")
+        table = session.table = session.table.matched(model.recipe)
+        table.require(model.columns)
+        trained = np.isin(
+            np.array([whole.file.key for whole in table.files], np.uint64), model.digest.sources
+        )
+        source_of = partial(FileSource, session, skipped={}, analysis=model.analysis)
+        found = alarms.calibrated(coded, source_of, partial(lacking, table), bool(trained.all()))
+    return replace(model, read_limits=found.read_limits)
 
 
 def summarize(inputs: Inputs, **options: Any) -> Digest:
@@ -33,4 +59,8 @@ def _source(inputs: Inputs, keywords: dict[str, Any]) -> Iterator[tuple[FileSour
     reading, launch, *groups = parse(keywords, Reading, Launch, *Options.GROUPS)
     options = Options(*groups)
     with opened(inputs, reading, options.intake.na_values, launch) as session:
-        yield FileSource(session, *session.table.recipe(options.intake), options.analysis), options
+        recipe, skipped = session.table.recipe(options.intake)
+        yield (
+            FileSource(session, recipe.with_vectors(session.table.is_float32), skipped, options.analysis),
+            options,
+        )

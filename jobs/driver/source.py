@@ -14,12 +14,11 @@ from jobs.task.actions import Summarize
 from pca_core.base.arrays import Rows
 from pca_core.base.options import Analysis
 from pca_core.features.block import Block
-from pca_core.features.extremes import Extremes
 from pca_core.features.recipe import Recipe
 from pca_core.features.scaling import Scaling
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
-from pca_core.summaries.tally import NOTHING
+from pca_core.summaries.tally import NOTHING, Tally
 from pca_core.tables import frames, sampling
 from pca_core.tables.kept import Kept
 from pca_core.tables.layout import Request
@@ -34,20 +33,21 @@ class FileSource:
     skipped: dict[str, str]
     analysis: Analysis
     _rows: int = 0  # in a batch, once that is the same for every pass
-    extremes: Extremes | None = None  # of all that it has read
+    sights: Tally = NOTHING  # of all that it has read
     _kept: Kept | None = None
 
     def summarize(self, summarizer: Summarizer) -> Digest:
-        return self.summarize_groups(summarizer, look=self.extremes is None)[""]
+        return self.summarize_groups(summarizer, look=self.sights is NOTHING)[""]
 
     def summarize_groups(self, summarizer: Summarizer, look: bool = True) -> dict[str, Digest]:
         """One pass, and a digest for each `group` of the table's files."""
         request = self._request(self._rows or summarizer.block_rows(len(self.recipe.inputs)))
-        tallies = self.session.run(request, Summarize(self.recipe, summarizer, look), self._kept).tallies
-        for seen in filter(None, (tally.extremes for tally in tallies.values())):
-            self.extremes = self.extremes + seen if self.extremes else seen
-        if self.extremes and look:
-            self.extremes.refuse_codes(self.recipe.features, self._where)
+        action = Summarize(self.recipe, summarizer, self.session.table.size * look)
+        tallies = self.session.run(request, action, self._kept).tallies
+        if look:
+            self.sights = sum((tally.sights for tally in tallies.values()), self.sights)
+        if look and self.sights.extremes:
+            self.sights.extremes.refuse_codes(self.recipe.features, self._where)
         keys = defaultdict(list)
         for whole in self.session.table.files:
             keys[whole.group].append(whole.file.key)
@@ -55,12 +55,14 @@ class FileSource:
             group: replace(
                 tallies.pop(group, NOTHING).digest(self.recipe, summarizer, self.skipped, self.analysis),
                 sources=np.array(sources, np.uint64),
+                snapshot=self.session.table.snapshot,
             )
             for group, sources in keys.items()
         }
 
     def notes(self, scaling: Scaling, n: float) -> list[str]:
-        return self.extremes.notes(self.recipe, scaling, n, self._where) if self.extremes else []
+        extremes = self.sights.extremes
+        return extremes.notes(self.recipe, scaling, n, self._where) if extremes else []
 
     def has_at_most(self, rows: int) -> bool:
         return self.session.explained(lambda: self.session.table.has_at_most(rows))
@@ -79,7 +81,8 @@ class FileSource:
         features, na_values = self.recipe.features, self.recipe.intake.na_values
         if not isinstance(table, str | os.PathLike):
             return frames.rows_for(table, self.recipe, features)
-        other = replace(self.session, table=Table.open(list_files([table]), self.session.reading, na_values))
+        reading = replace(self.session.reading, where=None, snapshot=None)
+        other = replace(self.session, table=Table.open(list_files([table]), reading, na_values))
         other.table.require(features)
         return other.explained(lambda: sampling.every_row(other.table, other.request(features, na_values)))
 

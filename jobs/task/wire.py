@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from jobs.task.actions import Passing, Summarize, Transform
+from jobs.task.actions import Summarize
+from jobs.task.verbs import VERBS
 from jobs.task.work import Outcome, Part, Work
+from jobs.task.writing import CountedPart, Transform
 from pca_core.base.codec import Codec
 from pca_core.base.options import Scoring
 from pca_core.features.block import Block
 from pca_core.features.extremes import Extremes, Suspect
+from pca_core.methods.em import Expecter
+from pca_core.models.alarms.calibration import Calibrator, Exceedances
+from pca_core.models.alarms.watch import Watch
 from pca_core.models.scorer import Scorer
 from pca_core.stored import schema
+from pca_core.summaries.draw import Draw
 from pca_core.summaries.rows import RowsSummarizer, Stack
 from pca_core.summaries.sample import Sample, SampleSummarizer
 from pca_core.summaries.tally import Tally
@@ -35,5 +41,6 @@ WIRE = Codec.of(
     *(cls for cls, _ in (*schema.TYPES.values(), *schema.PROJECTIONS.values())),
     *(Block, RowsSummarizer, Stack, Sample, SampleSummarizer, Tally, Extremes, Suspect, Scorer, Scoring),
     *(File, Split, Request, Fault, Parts, *LAYOUT_TYPES, *WRITER_TYPES),
-    *(Brief, Work, Summarize, Transform, Passing, Outcome, Part),
+    *(Brief, Work, Summarize, Transform, Outcome, Part, CountedPart, *VERBS),
+    *(Draw, Expecter, Calibrator, Exceedances, Watch),
 )

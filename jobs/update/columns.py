@@ -53,4 +53,4 @@ def choose(
         if what := "; ".join(f"{word}: {listed(names)}" for word, names in changes.items() if names):
             raise InputError(f"the input's columns are not the state's ({what}); --reconfigure accepts them")
     methods.require_additive(len(recipe.features), settings.options)
-    return recipe, skipped
+    return recipe.with_vectors(table.is_float32), skipped

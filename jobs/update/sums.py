@@ -16,8 +16,6 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count, pairwise
 
-import numpy as np
-
 from jobs.update.folder import Folder
 from jobs.update.state import Part
 from pca_core.base import codec, storage
@@ -89,12 +87,7 @@ class Adder:
                 f"{storage.shown(part.name)} cannot be read again, and its summary {flaw}; "
                 "--forget it, or give --no-keep-deleted"
             )
-        if moments.columns != columns:
-            moments = moments.select(np.array(found))
-        gaps = zip(columns, map(census.missing.get, moments.columns), strict=True)
-        census = replace(census, missing={name: n for name, n in gaps if n}, skipped={})
-        summarizer, moments = replace(digest.summarizer, columns=columns), replace(moments, columns=columns)
-        return replace(digest, summarizer=summarizer, summary=moments, census=census, recipe=recipe)
+        return replace(digest, census=replace(census, skipped={})).over(recipe)
 
 
 def _rank(part: Part) -> int:

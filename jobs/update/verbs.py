@@ -23,6 +23,7 @@ from pca_core.base import codec, notes
 from pca_core.base.errors import InputError
 from pca_core.base.names import listed
 from pca_core.base.storage import Path
+from pca_core.methods import alarms
 from pca_core.stored import files
 from pca_core.summaries.digest import Digest
 from pca_core.tables import listing
@@ -106,8 +107,9 @@ def _solve(folder: Folder, stock: Stock, settings: Settings, tonight: Tonight, r
     models, current = state.models, state.current
     same, run.outcome = basis == models.get(str(current)), "unchanged"
     if not (same and folder.healthy(folder.model_path(current))):
-        model = _model_of(adder.total(tree), stock, settings)
-        if previous := folder.last_model(state):
+        previous = folder.last_model(state)
+        model = _model_of(adder.total(tree), stock, settings, previous)
+        if previous:
             model, run.drift = (
                 model.with_signs_of(previous),
                 Drift.between(previous.projection, model.projection),
@@ -128,12 +130,13 @@ def _solve(folder: Folder, stock: Stock, settings: Settings, tonight: Tonight, r
     return replace(state, options=settings.keywords, sums=tuple(tree.sums()), models=models, current=current)
 
 
-def _model_of(total: Digest, stock: Stock, settings: Settings) -> Model:
+def _model_of(total: Digest, stock: Stock, settings: Settings, previous: Model | None) -> Model:
     if (bad := total.census.bad_rows) > (most := settings.reading.max_bad_rows):
         raise InputError(f"the input has {bad:,} bad rows in all, and --max-bad-rows is {most:,}")
     census = replace(total.census, skipped=stock.skipped)
     found = methods.solve(replace(total, census=census, analysis=settings.options.analysis))
     seen = stock.source.notes(found.projection.scaling, found.projection.n_samples) if stock.source else []
+    found = alarms.updated(found, stock.source.sights.draw if stock.source else None, previous)
     return Model.announced(replace(found, notes=(*found.notes, *seen)))
 
 

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from pca_core.analysis import diagnostics, loadings
+from pca_core import methods
+from pca_core.analysis import diagnostics, loadings, remarks
 from pca_core.base.arrays import Matrix, Vector
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, numbered
+from pca_core.base.options import Scoring
 from pca_core.models.projection import Projection
 from pca_core.models.solution import Solution
 
@@ -116,6 +118,9 @@ def describe(model: Solution) -> dict[str, Any]:
         "options": asdict(model.recipe.intake) | asdict(model.analysis),
         "method": model.method,
         "notes": model.notes,
+        "remarks": remarks.on_cut(model),
+        "missing_rule": model.gap_rule,
+        "snapshot": model.snapshot,
     }
     if rotation := projection.rotation:
         description["rotation"] = asdict(rotation) | {"correlations": rotation.correlations}
@@ -131,6 +136,10 @@ def describe(model: Solution) -> dict[str, Any]:
         description |= asdict(diagnostics.adequacy(model))
     except InputError as error:
         unavailable |= dict.fromkeys(("kmo", "kmo_by_column", "bartlett"), str(error))
+    try:
+        description["limits"] = asdict(methods.limits(model, Scoring.alpha))
+    except InputError as error:
+        unavailable["limits"] = str(error)
     return _plain(description | {"unavailable": unavailable})
 
 

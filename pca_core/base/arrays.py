@@ -12,6 +12,7 @@ Matrix: TypeAlias = NDArray[Any]
 Rows: TypeAlias = Any  # a Matrix or a scipy.sparse.csr_array, one row for each sample
 
 EPSILON = float(np.finfo(np.float64).eps)
+SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 # With this share of the cells non-zero, dense rows take little more room, and far less time.
 DENSE_SHARE = 0.25
 SPARSE_SHARE = 0.04  # and with this share, X'X is quicker as a dense product

@@ -22,6 +22,7 @@ MAX_BLOCK_BYTES = 64 * MB
 WIDE_COLUMNS = 1000  # past here, a decoder for each column at once costs more than the values do
 SAMPLE_ROWS = 4096
 SAMPLE_CELLS = 4 << 20
+DRAWN_ROWS = 8_000, 20_000  # the fewest and the most, as far as SAMPLE_CELLS allows
 
 
 def block_rows(p: int, summary_bytes: int = 0) -> int:
@@ -32,6 +33,12 @@ def block_rows(p: int, summary_bytes: int = 0) -> int:
 def sample_rows(p: int) -> int:
     """Rows in a source's fixed sample, if each takes p cells."""
     return min(SAMPLE_ROWS, max(SAMPLE_CELLS // max(p, 1), 32))
+
+
+def drawn_rows(p: int) -> int:
+    """Rows in the sample that sets the outlier limits, if each takes p cells."""
+    fewest, most = DRAWN_ROWS
+    return min(most, max(SAMPLE_CELLS // 4 // p, min(fewest, SAMPLE_CELLS // p), 32))
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pca_core.base.arrays import is_sparse
 from pca_core.base.errors import InputError
 
 FORMAT = "mrpca"
@@ -119,6 +120,10 @@ class Codec:
                 return {key: self._built(item, archive) for key, item in items.items()}
             case {"array": path}:
                 return archive.array(path)
+            case {"sparse": parts, "shape": shape}:
+                from scipy.sparse import csr_array
+
+                return csr_array(self._built(parts, archive), tuple(shape))
             case {"strings": path}:
                 return archive.strings(path)
             case {"triangle": path, "size": size}:
@@ -170,6 +175,11 @@ class _Flattener:
                 return {"triangle": path, "size": len(value)}
             self.arrays[path] = value
             return {"array": path}
+        if is_sparse(value):
+            return {
+                "sparse": self.node((value.data, value.indices, value.indptr), path),
+                "shape": value.shape,
+            }
         if isinstance(value, dict):
             items = enumerate(value.items())
             return {"dict": {key: self.node(item, f"{path}.{i}") for i, (key, item) in items}}

@@ -51,6 +51,7 @@ class Group:
                 object.__setattr__(self, spec.name, tuple(map(str, items)))
             elif value is not None:
                 type_ = spec.metadata["argparse"].get("type")
+                type_ = type_ if isinstance(type_, type) else None  # a function only reads the command line
                 if type_ and not isinstance(value, Real | np.bool_):
                     raise InputError(
                         f"{flag(spec.name)} takes a value of type {type_.__name__}, not {value!r}"
@@ -87,6 +88,10 @@ def parse(keywords: Mapping[str, Any], *groups: type[Group]) -> list[Any]:
     return [group.of(keywords) for group in groups]
 
 
+def _number_or_word(text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
 @dataclass(frozen=True)
 class Analysis(Group):
     """The local step"""
@@ -98,7 +103,12 @@ class Analysis(Group):
         type=float,
         metavar="SHARE",
     )
-    components: int | None = option(None, "keep K components", rule=COUNT, type=int, metavar="K")
+    components: int | str | None = option(
+        None,
+        "keep K components; or 'parallel': those that are larger than noise",
+        type=_number_or_word,
+        metavar="K",
+    )
     min_eigenvalue: float | None = option(
         None, "keep the components whose eigenvalue is at least L", rule=POSITIVE, type=float, metavar="L"
     )
@@ -112,9 +122,27 @@ class Analysis(Group):
         super().__post_init__()
         if self.rotate == "none":
             object.__setattr__(self, "rotate", None)
+        if isinstance(self.components, Real) and COUNT[0](self.components):
+            object.__setattr__(self, "components", int(self.components))
+        elif not (self.components is None or self.is_parallel):
+            raise InputError(f"--components must be {COUNT[1]}, or 'parallel', not {self.components!r}")
+        if self.is_parallel and not (self.scale and self.center):
+            raise InputError(
+                "--components parallel compares correlations with those of noise, so it does not go with "
+                f"--no-{'center' if self.scale else 'scale'}"
+            )
         rules = [flag(name) for name in self._RULES if getattr(self, name) is not None]
         if len(rules) > 1:
             raise InputError(f"{' and '.join(rules)} each say how many components to keep; give one")
+
+    @property
+    def is_parallel(self) -> bool:
+        return isinstance(self.components, str) and self.components == "parallel"
+
+    @property
+    def count(self) -> int | None:
+        """k, if it was given."""
+        return self.components if isinstance(self.components, int) else None
 
     @property
     def share(self) -> float | None:
@@ -140,7 +168,7 @@ class Method(Group):
     sketch: str | None = option(None, "the sketch (default: nystrom)", choices=("nystrom", "sign", "fjlt"))
     extra_components: int | None = option(None, "sketch rows beyond k", rule=WHOLE, type=int, metavar="N")
     passes: int | None = option(
-        None, "passes over the data (default: until the error is 0.1%%)", rule=COUNT, type=int, metavar="N"
+        None, "passes of a sketch or of em (default: until it converges)", rule=COUNT, type=int, metavar="N"
     )
     seed: int = option(0, "for sketches and landmarks", rule=WHOLE, type=int, metavar="N")
 
@@ -162,10 +190,11 @@ class Scoring(Group):
 
     whiten: bool | None = option(None, "scores have variance 1", type=bool)
     outliers: bool = option(False, "add the columns T2, Q and outlier", type=bool)
+    explain: bool = option(False, "add also each outlier's cause and cause_share", type=bool)
     normalize: bool = option(False, "scale each row of scores to length 1", type=bool)
     alpha: float = option(
         0.01,
-        "the share of ordinary rows that exceed each limit",
+        "the share of ordinary rows that are flagged",
         rule=(lambda x: 0 < x < 1, "between 0 and 1"),
         type=float,
         metavar="A",
@@ -173,6 +202,7 @@ class Scoring(Group):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "outliers", self.outliers or self.explain)
         if "--alpha" in self.given() and not self.outliers:
             raise InputError("--alpha needs --outliers")
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pca_core import methods
+from pca_core.base.arrays import Matrix
 from pca_core.base.errors import InputError, require_extra
 from pca_core.base.names import Names, numbered
 from pca_core.base.options import Scoring
+from pca_core.features.block import Block
 from pca_core.features.checks import gap_codes
 from pca_core.models.projection import Projection
 from pca_core.models.solution import Solution
@@ -35,7 +38,9 @@ def pipeline(model: Solution, whiten: bool) -> Any:
     if model.skipped_columns or model.recipe.narrowed or not _has_real_names(projection):
         steps["select"] = _selector(model)
     steps["scale"] = _scaler(projection)
-    if intake.missing in ("mean", "pairwise"):
+    if projection.scores_observed:
+        steps["fill"] = _function(_Completing(projection), p)
+    elif intake.missing not in ("drop", "error"):
         steps["fill"] = _function(np.nan_to_num, p)  # unlike SimpleImputer, it allows inverse_transform
     steps["pca"] = _pca(projection)
     if projection.rotation or whiten:
@@ -50,6 +55,26 @@ def pipeline(model: Solution, whiten: bool) -> Any:
     if "select" not in steps:
         steps["scale"].feature_names_in_ = np.array(projection.columns, dtype=object)
     return Pipeline(list(steps.items()))
+
+
+@dataclass(frozen=True)
+class _Completing:
+    """No step of scikit-learn's predicts gaps as we do. Pickled, this leaves them for `pca` to refuse."""
+
+    projection: Projection
+
+    def __call__(self, rows: Any) -> Matrix:
+        scaling, Z = self.projection.scaling, np.asarray(rows)
+        if not (gaps := np.isnan(Z)).any():
+            return Z
+        means = scaling.means[scaling.used]
+        return (self.projection.completed(Block(Z * scaling.scale + means, gaps)) - means) / scaling.scale
+
+    def __deepcopy__(self, memo: Any) -> _Completing:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial, (np.asarray,)
 
 
 def _has_real_names(projection: Projection) -> bool:

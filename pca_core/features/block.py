@@ -47,6 +47,11 @@ class Block:
             self if self.X.dtype == np.float64 else replace(self, X=self.X.astype(np.float64), scratch=False)
         )
 
+    def only(self, index: Vector) -> Block:
+        """Some of the columns."""
+        gaps = None if self.gaps is None else self.gaps[:, index]
+        return Block(self.X[:, index], gaps if gaps is not None and gaps.any() else None, self.weights)
+
     @property
     def n(self) -> float:
         return self.X.shape[0] if self.weights is None else float(self.weights.sum())

@@ -22,3 +22,10 @@ class Census:
             other.skipped | self.skipped,
             self.bad_rows + other.bad_rows,
         )
+
+    def paired(self, n: float, p: int, gap_rule: str) -> float:
+        """Of n rows, about how many stand behind a correlation. A mean in a gap adds no noise."""
+        if gap_rule not in ("pairwise", "em") or not self.missing:
+            return n
+        gaps = [count for count in self.missing.values() if count < self.rows]
+        return max(n * (1 - min(sum(gaps) / self.rows / p, 1)) ** 2, min(n, 3))

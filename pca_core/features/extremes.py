@@ -13,10 +13,10 @@ import numpy as np
 
 from pca_core.base.arrays import Matrix, Rows, Vector, column_range, is_sparse, squared_norms
 from pca_core.base.errors import InputError
-from pca_core.base.names import Names
+from pca_core.base.names import Names, listed
 from pca_core.features.block import PROBES, Block
 from pca_core.features.recipe import Recipe
-from pca_core.features.scaling import Scaling
+from pca_core.features.scaling import FAINT, Scaling
 
 _NINES = [10**digits - 1 for digits in range(3, 11)] + [999.9, 9999.9, 9999.99, 99999.9, 9.999e20]
 _HUGE = [1e20, 1e30, 1e32, 1e34, 1e35, 1e36, 1e37, 1e38, 9.96921e36, 3.4028235e38, 32767, 2147483647]
@@ -69,9 +69,7 @@ class Extremes:
 
         return cls(low, high, suspects(codes), suspects(peaks))
 
-    def __add__(self, other: Extremes | None) -> Extremes:
-        if other is None:
-            return self
+    def __add__(self, other: Extremes) -> Extremes:
         both = Extremes(np.fmin(self.low, other.low), np.fmax(self.high, other.high), (), ())
         if not (self.codes or self.peaks or other.codes or other.peaks):
             return both
@@ -98,9 +96,27 @@ class Extremes:
             )
 
     def notes(self, recipe: Recipe, scaling: Scaling, n: float, explain: Explain) -> list[str]:
-        """Of the values that carry most of their column's variance. A row of sums is refused."""
-        if n < 10 or len(self.low) != len(scaling.names) or scaling.names != recipe.features:
+        if len(self.low) != len(scaling.names) or scaling.names != recipe.features:
             return []
+        return self._too_fine(scaling) + (self._dominant(recipe, scaling, n, explain) if n >= 10 else [])
+
+    def _too_fine(self, scaling: Scaling) -> list[str]:
+        """Of the columns that vary, but on a scale that float64 cannot follow."""
+        span, size = self.high - self.low, np.maximum(self.high, -self.low)
+        faint = (span > 0) & (size < 1e10 * FAINT) & (scaling.deviations == 0)
+        coarse = (span > 0) & (size >= 2**53) & (span < 100 * np.spacing(size))
+        troubles = {
+            f"vary by under {FAINT:g}, too little to square in float64, and are left out; multiply them": faint,
+            "vary only in the last of float64's 16 digits, and lose much to rounding; subtract an offset": coarse,
+        }
+        return [
+            f"The values of {listed(scaling.names[j] for j in np.flatnonzero(found))} {trouble}."
+            for trouble, found in troubles.items()
+            if found.any()
+        ]
+
+    def _dominant(self, recipe: Recipe, scaling: Scaling, n: float, explain: Explain) -> list[str]:
+        """Of the values that carry most of their column's variance. A row of sums is refused."""
         values = np.where(self.high - scaling.means > scaling.means - self.low, self.high, self.low)
         with np.errstate(all="ignore"):
             shares = np.square((values - scaling.means) / scaling.deviations) * n / (n - 1) ** 2

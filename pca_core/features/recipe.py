@@ -18,7 +18,7 @@ from pca_core.base.arrays import Matrix, Rows, Vector, dense, is_sparse
 from pca_core.base.errors import CellError, InputError
 from pca_core.base.names import FEATURES, Names, find, fold, listed, matching, positions
 from pca_core.base.options import AS_IS, Group, flag, option
-from pca_core.features import checks
+from pca_core.features import checks, vectors
 from pca_core.features.block import Block
 from pca_core.features.census import Census
 
@@ -31,11 +31,16 @@ class Intake(Group):
     exclude: tuple[str, ...] = option(
         (), "leave out these columns: names or globs", sums=False, metavar="A,B"
     )
-    missing: str = option("mean", "what to do about gaps", choices=("mean", "drop", "pairwise", "error"))
+    missing: str = option(
+        "auto",
+        "what to do about gaps (default: pairwise on tall tables, and otherwise the mean)",
+        choices=("auto", "mean", "pairwise", "em", "drop", "error"),
+    )
     na_values: tuple[str, ...] = option((), "further spellings of a missing value", metavar="A,B")
     weights: str | None = option(None, "a column of frequency weights", metavar="COL")
     log: tuple[str, ...] = option((), "analyse ln(x) of these columns: names or globs", metavar="A,B")
     log1p: tuple[str, ...] = option((), "analyse ln(1 + x) of these, which allows zeros", metavar="A,B")
+    where: str | None = option(None, "keep the rows for which an SQL condition holds", metavar="EXPR")
     as_is: bool = option(False, AS_IS, sums=False, type=bool)
 
 
@@ -56,9 +61,12 @@ class Recipe:
     # Input without names is matched by place: it must begin and end like the table that was fitted.
     first_place: int = 1  # 0 if that had a column x0
     last_place: int = 0  # its columns x1, x2, ... ran to here; 0 if it had none, or that is not known
+    vectors: Names = ()  # the float32 vectors among the features
 
     @classmethod
-    def choose(cls, kinds: Mapping[str, str], intake: Intake) -> tuple[Recipe, dict[str, str]]:
+    def choose(
+        cls, kinds: Mapping[str, str], intake: Intake, partitions: Names = ()
+    ) -> tuple[Recipe, dict[str, str]]:
         """The recipe for a table's columns (name -> kind), and those that it skips (name -> reason)."""
         features, skipped = _features(kinds, intake)
         logs: Any = {name: tuple(matching(getattr(intake, name), features, flag(name))) for name in LOGS}
@@ -91,12 +99,26 @@ class Recipe:
                 return frozenset(map(fold, value))
             return fold(value) if isinstance(value, str) else value
 
-        return {flag(name): folded(x) for name, x in self.intake.deciding().items() if name != "na_values"}
+        options = {flag(name): folded(x) for name, x in self.intake.deciding().items() if name != "na_values"}
+        return options | {"--where": self.intake.where}
 
     def differences(self, other: Recipe) -> list[str]:
         """The options for whose sake the sums of the two must not be added."""
-        theirs = other.fingerprint
-        return [name for name, value in self.fingerprint.items() if value != theirs[name]]
+        theirs = other.fingerprint | {"--missing": self.merged(other).intake.missing}
+        ours = self.fingerprint | {"--missing": other.merged(self).intake.missing}
+        return [name for name, value in ours.items() if value != theirs[name]]
+
+    def merged(self, other: Recipe) -> Recipe:
+        """The recipe of the sum of both: --missing auto gives way to either of its own choices."""
+        if self.intake.missing == "auto" and other.intake.missing in ("mean", "pairwise"):
+            return replace(self, intake=replace(self.intake, missing=other.intake.missing))
+        return self
+
+    def with_vectors(self, is_float32: Callable[[Names], bool]) -> Recipe:
+        return replace(self, vectors=vectors.find(self.features, is_float32))
+
+    def allowing_gaps(self) -> Recipe:
+        return replace(self, intake=replace(self.intake, missing="auto"))
 
     def only(self, features: Names) -> Recipe:
         """The recipe of some of the features."""

@@ -7,10 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from pca_core.base.arrays import EPSILON, Matrix, Rows, Vector, dense
+from pca_core.base.arrays import EPSILON, SINGLE_EPSILON, Matrix, Rows, Vector, dense
 from pca_core.base.errors import InputError
 from pca_core.base.names import EMPTY, Names, listed
 from pca_core.base.options import Analysis
+from pca_core.features import vectors
+
+FAINT = 1e-150  # the squares of smaller deviations underflow
+CONSTANT = "constant"
+TOO_SMALL = "too small to square in float64: multiply it"
+TOO_LARGE = "constant in the 16 digits of float64: subtract an offset"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +31,26 @@ class Scaling:
 
     @classmethod
     def of(
-        cls, names: Names, counts: Vector, means: Vector, variances: Vector, analysis: Analysis
+        cls,
+        names: Names,
+        counts: Vector,
+        means: Vector,
+        variances: Vector,
+        analysis: Analysis,
+        in_vectors: Names,
     ) -> Scaling:
+        """A column is constant if it varies by less than the rounding of its mean, or of its vector."""
         deviations = np.sqrt(np.maximum(variances, 0))
-        deviations[deviations <= EPSILON * np.abs(means)] = 0  # all that is left is the mean's rounding
+        rounding = SINGLE_EPSILON * vectors.sizes(in_vectors, names, means, deviations) if in_vectors else 0
+        deviations[deviations <= np.maximum(np.maximum(EPSILON * np.abs(means), rounding), FAINT)] = 0
         scaling = cls(names, np.where(counts > 0, means, np.nan), deviations, analysis.center, analysis.scale)
         if not scaling.used.size:
-            raise InputError(f"no numeric column varies: {listed(names)} are all constant or empty")
+            why = [
+                f"; {name!r} is {x}" for name, x in scaling.skipped(5).items() if x not in (EMPTY, CONSTANT)
+            ]
+            raise InputError(
+                f"no numeric column varies: {listed(names)} are all constant or empty{''.join(why)}"
+            )
         return scaling
 
     @cached_property
@@ -50,8 +69,10 @@ class Scaling:
     def skipped(self, most: int | None = None) -> dict[str, str]:
         """The columns that are not used, or the first of them, and why. A sparse table can have millions."""
         unused = np.delete(np.arange(len(self.names)), self.used)[:most]
-        reasons = zip(unused.tolist(), np.isnan(self.means[unused]).tolist(), strict=True)
-        return {self.names[i]: EMPTY if empty else "constant" for i, empty in reasons}
+        size = np.abs(self.means[unused])
+        cases = np.select([np.isnan(size), (size > 0) & (size < 1e10 * FAINT), size >= 2**53], [1, 2, 3])
+        reasons = CONSTANT, EMPTY, TOO_SMALL, TOO_LARGE
+        return {self.names[i]: reasons[case] for i, case in zip(unused.tolist(), cases.tolist(), strict=True)}
 
     @cached_property
     def mean(self) -> Vector:

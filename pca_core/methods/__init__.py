@@ -6,18 +6,21 @@ SUMMARIZER                              the class of the summarizer that its dig
 fit(source, options) -> Solution        its passes over the rows, then `solve`
 solve(digest) -> Solution               its local step
 scatter(solution, analysis, purpose)    the full matrix, or why it has none
-limits(solution, alpha)                 of T2 and Q
+spectrum_of(solution)                   all its eigenvalues, for Gaussian limits
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from types import ModuleType
 
+from pca_core.base import notes
 from pca_core.base.errors import InputError
+from pca_core.base.names import Names
 from pca_core.base.options import Analysis, Scoring
-from pca_core.methods import regular
+from pca_core.methods import alarms, regular
 from pca_core.methods.base import Options, Source
 from pca_core.methods.kernel import fitting as kernel
 from pca_core.methods.randomized import fitting as randomized
@@ -35,7 +38,7 @@ METHODS = {"regular": regular, "randomized": randomized, "kernel": kernel}
 def fit(source: Source, options: Options) -> Solution:
     solution = _fit(source, options)
     seen = source.notes(solution.projection.scaling, solution.projection.n_samples)
-    return replace(solution, notes=(*solution.notes, *seen))
+    return alarms.updated(replace(solution, notes=(*solution.notes, *seen)), source.sights.draw)
 
 
 def _fit(source: Source, options: Options) -> Solution:
@@ -62,28 +65,42 @@ def scatter(solution: Solution, analysis: Analysis, purpose: str) -> Scatter:
     return METHODS[solution.method["mode"]].scatter(solution, analysis, purpose)
 
 
-def limits(solution: Solution, alpha: float) -> tuple[float, float]:
-    """The T2 and the Q that a share `alpha` of new, ordinary rows exceed. An infinite one flags nothing."""
-    solution.projection.variances("--outliers")
-    return METHODS[solution.method["mode"]].limits(solution, alpha)
+def limits(solution: Solution, alpha: float) -> alarms.Bounds:
+    """The T2 and the Q, one of which a share `alpha` of new, ordinary rows exceed."""
+    return alarms.bounds(solution, alpha, partial(METHODS[solution.method["mode"]].spectrum_of, solution))
 
 
-def scorer(solution: Solution, scoring: Scoring) -> Scorer:
-    """Refuses what this solution cannot give."""
+def scorer(
+    solution: Solution, scoring: Scoring, absent: Callable[[Names], Iterable[str]] = lambda _: ()
+) -> Scorer:
+    """Refuses what this solution cannot give. `absent` says which of some columns the input lacks."""
     if scoring.whiten:
         solution.projection.variances("--whiten")
-    bounds = limits(solution, scoring.alpha) if scoring.outliers else None
-    return Scorer(solution.recipe, solution.projection, scoring, bounds)
+    if not scoring.outliers:
+        return Scorer(solution.recipe, solution.projection, scoring)
+    bounds = limits(solution, scoring.alpha)
+    notes.tell([bounds.extension] if bounds.extended else [])
+    watch = alarms.watch(solution, absent) if not solution.limits or solution.limits.watches else None
+    return Scorer(solution.recipe, solution.projection, scoring, (bounds.T2, bounds.Q), watch)
 
 
-def keeping_sample(solution: Solution, source: Solution) -> Solution:
-    """A model solved again from `source` alone has the same Q, if it kept the same components."""
+def imputer(solution: Solution) -> Scorer:
+    solution.projection.axes("impute")
+    return scorer(solution, Scoring())
+
+
+def keeping_limits(solution: Solution, source: Solution) -> Solution:
+    """A model solved again from `source` alone has the same limits, if it kept the same components."""
     ours, theirs = ((s.projection.k, s.analysis.center, s.analysis.scale) for s in (solution, source))
-    return replace(solution, sampled_q=source.sampled_q) if ours == theirs else solution
+    return replace(solution, read_limits=source.read_limits) if ours == theirs else solution
 
 
 def require_additive(p: int, options: Options) -> None:
     """Refuse options under which the summaries of separate parts would not add up to the fit of all."""
+    if options.intake.missing == "em":
+        raise InputError(
+            "--missing em reads every row in each round, so it cannot be updated; use `mrpca fit`"
+        )
     if (method := _asked(options)) is regular or (method is None and p <= AUTO_COLUMNS):
         return
     exact = "only regular mode can be updated exactly"
@@ -103,7 +120,7 @@ def _choose(source: Source, options: Options) -> tuple[ModuleType, int]:
         return method, 0
     p = len(source.recipe.features)
     if p <= AUTO_COLUMNS:
-        return regular, p // 2
+        return regular, 0 if options.intake.missing in regular.FULL_RULES else p // 2
     few = regular.few_rows(p, options)
     return (regular, few) if _is_free(options) and few and source.has_at_most(few) else (randomized, 0)
 
@@ -120,7 +137,8 @@ def _asked(options: Options) -> ModuleType | None:
 
 
 def _sketching(options: Options) -> list[str]:
-    return [flag for flag in options.method.given() if flag not in ("--mode", "--seed")]
+    others = ("--mode", "--seed", *["--passes"] * (options.intake.missing == "em"))
+    return [flag for flag in options.method.given() if flag not in others]
 
 
 def _is_free(options: Options) -> bool:

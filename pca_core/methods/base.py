@@ -13,6 +13,7 @@ from pca_core.features.recipe import Intake, Recipe
 from pca_core.features.scaling import Scaling
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
+from pca_core.summaries.tally import Tally
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Options:
 
 class Source(Protocol):
     recipe: Recipe
+    sights: Tally  # what the first pass saw besides its sums
 
     def summarize(self, summarizer: Summarizer) -> Digest:
         """One pass over all the rows: on a cluster, one job."""

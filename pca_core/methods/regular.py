@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from pca_core.base.arrays import MAX_DENSE_CELLS
+from pca_core.base.arrays import MAX_DENSE_CELLS, Vector
 from pca_core.base.errors import InputError
 from pca_core.base.options import Analysis
 from pca_core.features.recipe import Recipe
+from pca_core.methods import em
 from pca_core.methods.base import Options, Source
-from pca_core.models import limits as formulas
 from pca_core.models.linear import Exact
-from pca_core.models.scatter import ALL_PAIRS, Factored, Scatter, is_indefinite
+from pca_core.models.scatter import ALL_PAIRS, Factored, Scatter
 from pca_core.models.solution import Solution
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
@@ -22,17 +22,24 @@ from pca_core.summaries.moments import MAX_COLUMNS, MomentsSummarizer
 from pca_core.summaries.rows import RowsSummarizer
 
 SUMMARIZER = MomentsSummarizer
+FULL_RULES = ("pairwise", "em")  # for gaps: these need the full matrix
 MATRICES_HELD = 8  # p x p matrices alive at once, in the adding and in the eigensolver
 FEW_ROWS, FEW_ROWS_FOR_K = 5_000, 1_000  # a sketch is quick if it is told k
 
 
 def fit(source: Source, options: Options, few: int = 0) -> Solution:
-    return solve(source.summarize(summarizer(source.recipe, few)))
+    digest, passes, change = _summarize(source, options, few)
+    solution = solve(digest)
+    if passes == 1:
+        return solution
+    unsettled = [f"--missing em still moved by {change:.2g} in pass {passes}; more --passes would settle it."]
+    notes = (*solution.notes, *unsettled * (change > em.TOLERANCE))
+    return replace(solution, method=solution.method | {"passes": passes}, notes=notes)
 
 
 def solve(digest: Digest) -> Solution:
     digest.require_rows()
-    matrix = Scatter.of(digest.summary, digest.analysis)
+    matrix = Scatter.of(digest)
     top = matrix.top()
     projection = Exact(
         n_samples=matrix.n,
@@ -40,34 +47,35 @@ def solve(digest: Digest) -> Solution:
         eigenvalues=top.values,
         components=top.components,
         total_variance=top.total,
+        scores_observed=digest.gap_rule in FULL_RULES,
         rounding=digest.summary.rounding,
     )
-    notes = []
-    if (
-        digest.recipe.intake.missing == "pairwise"
-        and digest.census.missing
-        and is_indefinite(top.values[0], top.lowest)
-    ):
-        notes.append(
-            f"The pairwise matrix has a negative eigenvalue, {top.lowest:.6g}, so no table could have "
-            "it. Negative eigenvalues count as 0. --missing mean avoids this."
-        )
     method = {"mode": "regular"} | ({"solver": "Gram"} if isinstance(matrix, Factored) else {})
     digest = replace(digest, summary=matrix.stored())
-    return Solution.of(digest, projection.rotated(digest.analysis.rotate), method, notes)
+    return Solution.of(digest, projection.rotated(digest.analysis.rotate), method, list(top.notes))
 
 
 def summarize(source: Source, options: Options, few: int = 0) -> Digest:
-    digest = source.summarize(summarizer(source.recipe, few))
+    digest = _summarize(source, options, few)[0]
     if digest.summary.n > 1:
         with suppress(InputError):  # rows that do not vary are their own mean, and leave nothing to hide
-            return replace(digest, summary=Scatter.of(digest.summary, digest.analysis).stored())
+            return replace(digest, summary=Scatter.of(digest).stored())
     return digest
+
+
+def _summarize(source: Source, options: Options, few: int) -> tuple[Digest, int, float]:
+    """And the passes that it took, and by how much the last one changed it."""
+    digest = source.summarize(summarizer(source.recipe, few))
+    if not (options.intake.missing == "em" and digest.census.missing):
+        return digest, 1, 0.0
+    digest.require_rows()
+    scaling = Scatter.of(replace(digest, analysis=Analysis())).scaling
+    return em.converged(source, digest, scaling, options.method.passes)
 
 
 def summarizer(recipe: Recipe, few: int = 0) -> Summarizer:
     """Up to `few` rows are solved by their Gram matrix, if they are wide."""
-    p, pairwise = len(recipe.features), recipe.intake.missing == "pairwise"
+    p, pairwise = len(recipe.features), recipe.intake.missing in ("auto", "pairwise")
     if p > MAX_COLUMNS and not few:
         raise InputError(
             f"regular mode on {p:,} columns would need about {MATRICES_HELD * 8 * p * p / 1e9:,.0f} GB "
@@ -75,29 +83,24 @@ def summarizer(recipe: Recipe, few: int = 0) -> Summarizer:
             "use --mode randomized, or fewer --columns"
         )
     moments = MomentsSummarizer(recipe.features, pairwise)
-    return RowsSummarizer(moments, 0 if pairwise else few) if p > ALL_PAIRS else moments
+    return RowsSummarizer(moments, few) if p > ALL_PAIRS else moments
 
 
 def few_rows(p: int, options: Options) -> int:
     """How many rows of very many columns are better solved exactly than sketched."""
-    if options.intake.missing == "pairwise":
+    if options.intake.missing in FULL_RULES:
         return 0
-    return min(FEW_ROWS_FOR_K if options.analysis.components else FEW_ROWS, MAX_DENSE_CELLS // p)
+    return min(FEW_ROWS_FOR_K if options.analysis.count else FEW_ROWS, MAX_DENSE_CELLS // p)
 
 
 def scatter(solution: Solution, analysis: Analysis, purpose: str) -> Scatter:
-    return Scatter.of(solution.digest.summary, analysis)
+    return Scatter.of(replace(solution.digest, analysis=analysis))
 
 
-def limits(solution: Solution, alpha: float) -> tuple[float, float]:
-    """They take every eigenvalue, so those that the fit left out are found now."""
+def spectrum_of(solution: Solution) -> Vector:
+    """Those that the fit left out are found now."""
     projection = solution.projection
     values, p = projection.eigenvalues, len(projection.columns)
-    if len(values) < p:
-        whole = values.sum() >= projection.total_variance * (1 - 1e-12)
-        values = (
-            np.pad(values, (0, p - len(values)))
-            if whole
-            else scatter(solution, solution.analysis, "").values()
-        )
-    return formulas.t2(projection, values, alpha), formulas.q_of_spectrum(projection, values, alpha)
+    if len(values) == p or values.sum() >= projection.total_variance * (1 - 1e-12):
+        return np.pad(values, (0, p - len(values)))
+    return scatter(solution, solution.analysis, "").values()

@@ -7,14 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
+from pca_core.base import budget
 from pca_core.base.arrays import EPSILON, Matrix, Rows, Vector, is_sparse, squared_norms
 from pca_core.base.errors import InputError
 from pca_core.features.block import Block
 from pca_core.models import rotation, spectrum
+from pca_core.models.gaps import Precision
 from pca_core.models.projection import Projection
 from pca_core.models.spectrum import GRADED
 
-SLICE_CELLS = 1 << 20
 NEAR = {
     8: 100,
     4: 3,
@@ -26,6 +27,10 @@ class Linear(Projection):
     @property
     def title(self) -> str:
         return "Correlation PCA" if self.scaling.scaled else "Covariance PCA"
+
+    @property
+    def is_of_correlations(self) -> bool:
+        return self.scaling.scaled and self.scaling.centered and not self.caveat
 
     def directions(self, purpose: str) -> Matrix:
         return self.components
@@ -57,15 +62,48 @@ class Linear(Projection):
         squares = D.multiply(D) @ weights + D @ (2 * shift * weights) + shift**2 @ weights
         return np.maximum(squares - squared_norms(T), 0)
 
-    def distances(self, block: Block, T: Matrix) -> tuple[Vector, Vector]:
-        """No gap counts against its row."""
-        T2, Q = super().distances(block, T)
-        if block.gaps is not None:
-            rows = block.gaps.any(axis=1)
-            Z = self._completed(self.scaling.apply(block.X[rows]), block.gaps[rows])
-            T = Z @ self.components.T
-            T2[rows], Q[rows] = squared_norms(T * self.whitening), squared_norms(Z - self.restore(T))
-        return T2, Q
+    def completed(self, block: Block) -> Rows:
+        """That is the gap's conditional mean under probabilistic PCA."""
+        if block.gaps is None:
+            return block.X
+        Z = np.subtract(block.X, self.scaling.mean, order="C")
+        Z /= self.scaling.scale
+        Z.ravel()[places := np.flatnonzero(block.gaps)] = 0
+        self._precision.fill(Z, places)
+        X, columns = block.X.copy(order="C"), places % Z.shape[1]
+        X.ravel()[places] = Z.ravel()[places] * self.scaling.scale[columns] + self.scaling.mean[columns]
+        return X
+
+    def causes(self, X: Rows) -> tuple[Vector, Vector]:
+        step = budget.block_rows(len(self.columns))
+        blames = (
+            self._precision.blame(self.scaling.apply(X[i : i + step])) for i in range(0, X.shape[0], step)
+        )
+        columns, shares = zip(*((blame.argmax(axis=1), blame.max(axis=1)) for blame in blames), strict=True)
+        return np.concatenate(columns), np.concatenate(shares)
+
+    def unscaled_by(self, X: Rows, lengths: Vector) -> tuple[Vector, Vector]:
+        """A cell that has a share s of its column's variance would stand 1 / (1 - s) times as far out."""
+        scaling, n = self.scaling, self.n_samples
+        means, deviations = scaling.means[scaling.used], scaling.deviations[scaling.used]
+        at = X.indices if is_sparse(X) else slice(None)
+        shares = ((X.data if is_sparse(X) else X) - means[at]) * (
+            n**0.5 / (n - 1) / np.where(deviations > 0, deviations, np.inf)
+        )[at]
+        np.fmax(np.square(shares, out=shares), 0, out=shares)
+        lone = shares > 1 - 1e-9
+        gains = (
+            np.where(lone, -1, shares * shares / (1 + lone - shares))
+            if lone.any()
+            else shares * shares / (1 - shares)
+        )
+        if is_sparse(X):
+            rows = np.repeat(np.arange(len(lengths)), np.diff(X.indptr))
+            gain, alone = (np.bincount(rows, x, len(lengths)) for x in (gains, lone))
+        else:
+            gain, alone = gains.sum(axis=1), lone.any(axis=1)
+        growth = (1 + gain * (n - 1) ** 2 / n / np.maximum(lengths, 1e-300)) * (n - 2) / (n - 1)
+        return np.maximum(growth, 0) if scaling.scaled else np.ones(len(lengths)), alone > 0
 
     def rotated(self, kind: str | None) -> Linear:
         if kind is None:
@@ -96,31 +134,12 @@ class Linear(Projection):
         deviations = self.scaling.deviations[self.scaling.used]
         return float((np.abs(self.scaling.mean) / np.where(deviations > 0, deviations, np.inf)).max())
 
-    def _completed(self, Z: Matrix, gaps: Matrix) -> Matrix:
-        """Z, changed in place so that each gap holds the value that its row's other cells predict.
-
-        That is the conditional mean under probabilistic PCA, which spreads the variance that was not kept
-        evenly. Its inverse covariance is a multiple of I - W W', so with A for the gaps' rows of W, and zeros
-        in the gaps of z, they take inv(I - A A') A W'z.
-        """
+    @cached_property
+    def _precision(self) -> Precision:
         (k, p), values = self.components.shape, self.eigenvalues[: self.k]
         noise = (self.total_variance - values.sum()) / (p - k) if p > k else values[-1]
         noise = max(noise, spectrum.ROUNDING * values[0])
-        W = self.components.T * np.sqrt(1 - noise / np.maximum(values, noise))
-        Z[gaps] = 0
-        U, counts = (Z @ W)[:, :, None], gaps.sum(axis=1)
-        for g in np.unique(counts):
-            alike, step = np.flatnonzero(counts == g), max(SLICE_CELLS // (g * k), 1)
-            for rows in np.split(alike, range(step, len(alike), step)):
-                columns = np.nonzero(gaps[rows])[1].reshape(-1, g)
-                A = W[columns]  # (rows, g, k)
-                At = A.transpose(0, 2, 1)
-                if g <= k:
-                    fill = np.linalg.solve(np.eye(g) - A @ At, A @ U[rows])
-                else:  # the same, by the smaller system
-                    fill = A @ np.linalg.solve(np.eye(k) - At @ A, U[rows])
-                Z[rows[:, None], columns] = fill[:, :, 0]
-        return Z
+        return Precision(self.components.T * np.sqrt(1 - noise / np.maximum(values, noise)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

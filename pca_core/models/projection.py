@@ -9,11 +9,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from pca_core.base.arrays import EPSILON, Matrix, Rows, Vector, squared_norms
+from pca_core.base.arrays import EPSILON, Matrix, Rows, Vector
 from pca_core.base.names import Names
 from pca_core.features.block import Block
 from pca_core.features.scaling import Scaling
 from pca_core.models.rotation import Rotation
+from pca_core.models.spectrum import ROUNDING
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,6 +27,7 @@ class Projection(ABC):
     components: Matrix  # k rows
     total_variance: float
     rotation: Rotation | None = None
+    scores_observed: bool = False  # whether a row with gaps is scored as `completed`, or with the means
 
     caveat: ClassVar[str] = ""  # to follow any share of the variance
     holds_rows: ClassVar[bool] = False  # whether rows of the input can be read from it
@@ -68,6 +70,10 @@ class Projection(ABC):
     def directions(self, purpose: str) -> Matrix:
         """(k, p) the components as unit combinations of the columns."""
 
+    @abstractmethod
+    def causes(self, X: Rows) -> tuple[Vector, Vector]:
+        """(b,) the column that does most to make each row unusual, and its share of that."""
+
     def variances(self, purpose: str) -> Vector:
         """(k,) of the plain scores."""
         return self.eigenvalues[: self.k]
@@ -76,9 +82,45 @@ class Projection(ABC):
         """(p, k) the components, each as long as its scores' standard deviation."""
         return self.directions(purpose).T * np.sqrt(self.variances(purpose))
 
-    def distances(self, block: Block, T: Matrix) -> tuple[Vector, Vector]:
-        """(b,) T2 and Q."""
-        return squared_norms(T * self.whitening), self.residual(block.X, T)
+    def completed(self, block: Block) -> Rows:
+        """Its rows, with each gap at the value that the other cells predict, if this kind can tell."""
+        return block.X
+
+    def unscaled_by(self, X: Rows, lengths: Vector) -> tuple[Vector, Vector]:
+        """(b,) by what factor training rows' squared `lengths` grow if each has no part in the scaling.
+
+        And whether each is alone in moving some column.
+        """
+        return np.ones(len(lengths)), np.zeros(len(lengths))
+
+    @property
+    def is_of_correlations(self) -> bool:
+        """Whether the eigenvalues are those of a correlation matrix."""
+        return False
+
+    @property
+    def alarming(self) -> Vector:
+        """(2,) whether T2, and whether Q, can flag a row."""
+        return np.array([True, len(self.rest[0]) > 0 or self.n_samples - 1 <= self.k < len(self.columns)])
+
+    def bounded(self, T2: float, Q: float) -> tuple[float, float]:
+        """The limits to use, given those that rows suggest."""
+        return float(T2), float(Q)
+
+    @property
+    def dimensions(self) -> float:
+        """The most eigenvalues that could be above 0."""
+        return min(len(self.columns), self.n_samples - self.scaling.centered)
+
+    @cached_property
+    def rest(self) -> tuple[Vector, Vector]:
+        """The eigenvalues that were not kept, and the variance at each. Those not computed stand as one."""
+        values, k = self.eigenvalues, self.k
+        known = values[k:][(values > self.noise_floors(len(values)))[k:]]
+        unknown, count = self.total_variance - values.sum(), self.dimensions - len(values)
+        if count <= 0 or unknown <= 1e3 * ROUNDING * self.total_variance:
+            return known, known
+        return np.append(known, min(unknown / count, values[-1])), np.append(known, unknown)
 
     def noise_floors(self, count: int) -> Vector:
         """For the first `count` eigenvalues, the size up to which each is only rounding error."""

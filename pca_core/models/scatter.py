@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,9 +13,11 @@ from pca_core.base.arrays import Matrix, Vector, squared_norms
 from pca_core.base.errors import InputError
 from pca_core.base.options import Analysis
 from pca_core.features.scaling import Scaling
-from pca_core.models import krylov, spectrum
+from pca_core.models import krylov, pairwise, spectrum
+from pca_core.models.cut import Cut
 from pca_core.models.spectrum import GRADED
-from pca_core.summaries.moments import MAX_COLUMNS, Moments
+from pca_core.summaries.digest import Digest
+from pca_core.summaries.moments import MAX_COLUMNS
 from pca_core.summaries.rows import Factor
 
 ALL_PAIRS = 1000  # up to this many columns, every eigenvalue is found
@@ -25,17 +27,25 @@ class Top(NamedTuple):
     values: Vector  # all that were computed, descending
     components: Matrix  # (k, p) those that the analysis keeps
     total: float
-    lowest: float = 0.0  # the least eigenvalue, before negative ones were taken as 0
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Scatter(ABC):
-    summary: Any
-    analysis: Analysis
+    digest: Digest
 
     @staticmethod
-    def of(summary: Moments | Factor, analysis: Analysis) -> Scatter:
-        return (Factored if isinstance(summary, Factor) else Full)(summary, analysis)
+    def of(digest: Digest) -> Scatter:
+        return (Factored if isinstance(digest.summary, Factor) else Full)(digest)
+
+    @property
+    def summary(self) -> Any:
+        return self.digest.summary
+
+    @cached_property
+    def cut(self) -> Cut:
+        digest, p = self.digest, self.scaling.used.size
+        return Cut.of(digest.analysis, digest.census.paired(self.n, p, digest.gap_rule), p)
 
     @property
     def n(self) -> float:
@@ -68,11 +78,9 @@ class Scatter(ABC):
 
 
 class Full(Scatter):
-    summary: Moments
-
     @property
     def _pairwise(self) -> bool:
-        return self.summary.pairs is not None and self.summary.pairs.F is not None
+        return self.summary.pairs is not None and self.digest.gap_rule == "pairwise"
 
     @property
     def fewest_rows(self) -> float:
@@ -83,16 +91,18 @@ class Full(Scatter):
     def scaling(self) -> Scaling:
         moments = self.summary
         rows = np.maximum(moments.counts, 2) if self._pairwise else moments.n
-        return Scaling.of(
-            moments.columns, moments.counts, moments.mean, moments.squares / (rows - 1), self.analysis
-        )
+        return self.digest.scaling(moments.counts, moments.mean, moments.squares / (rows - 1))
 
     def dense(self) -> Matrix:
-        moments, scaling = self.summary, self.scaling
+        return self._dense()[0]
+
+    def _dense(self) -> tuple[Matrix, list[str]]:
+        moments, scaling, notes = self.summary, self.scaling, list[str]()
         if scaling.used.size < len(moments.columns):
             moments = moments.select(scaling.used)
         if self._pairwise:
-            matrix = _pairwise(moments, scaling.scaled)
+            matrix, thin = pairwise.matrix(moments, scaling.deviations[scaling.used], scaling.scaled)
+            notes = pairwise.notes_on(thin, moments.columns)
         else:
             matrix = moments.scatter()
             matrix /= scaling.scale[:, None] * (self.n - 1)
@@ -100,18 +110,24 @@ class Full(Scatter):
         if not scaling.centered:
             mean = scaling.means[scaling.used] / scaling.scale
             matrix += np.outer(mean, mean * self.n / (self.n - 1))
-        return matrix
+        return matrix, notes
 
     def top(self) -> Top:
-        A, analysis = self.dense(), self.analysis
+        A, notes = self._dense()
+        values, vectors, total = self._eigenpairs(A)
+        if self._pairwise and is_indefinite(values[0], values[-1]):
+            notes.append(pairwise.NEGATIVE.format(values[-1]))
+        return _top(values, vectors, self.cut, total)._replace(notes=tuple(notes))
+
+    def _eigenpairs(self, A: Matrix) -> tuple[Vector, Matrix, float | None]:
+        """And the total variance, if the eigenvalues are not all."""
         total, least = float(A.trace()), float(np.abs(A.diagonal()).min())
-        found = _leading(A, analysis, definite=not self._pairwise) if len(A) > ALL_PAIRS else None
+        found = _leading(A, self.cut, definite=not self._pairwise) if len(A) > ALL_PAIRS else None
         if found:
             values, vectors = found
-            top = _top(values, vectors, analysis, None if len(values) == len(A) else total)
-            if max(least, values[len(top.components) - 1]) >= values[0] / GRADED:
-                return top
-        return _top(*_graded_eigenpairs(A), analysis)
+            if max(least, values[min(self.cut(values, total), len(vectors)) - 1]) >= values[0] / GRADED:
+                return values, vectors, None if len(values) == len(A) else total
+        return *_graded_eigenpairs(A), None
 
     def values(self) -> Vector:
         return np.maximum(np.linalg.eigvalsh(self.dense())[::-1], 0)
@@ -120,12 +136,10 @@ class Full(Scatter):
 class Factored(Scatter):
     """The matrix is Z'Z for a few rows Z, so its eigenvalues are those of the small Gram matrix Z Z'."""
 
-    summary: Factor
-
     @cached_property
     def scaling(self) -> Scaling:
         factor = self.summary
-        return Scaling.of(factor.columns, factor.counts, factor.mean, factor.f / (self.n - 1), self.analysis)
+        return self.digest.scaling(factor.counts, factor.mean, factor.f / (self.n - 1))
 
     def dense(self) -> Matrix:
         if (p := self.scaling.used.size) > MAX_COLUMNS:
@@ -136,18 +150,17 @@ class Factored(Scatter):
     def top(self) -> Top:
         values, Q = self._gram_pairs
         p = self.scaling.used.size
-        k = spectrum.how_many(values[:p], float(values.sum()), self.analysis)
+        k = self.cut(values[:p], float(values.sum()))
         vectors = spectrum.orthonormal(self._combined(Q[:k]), values[:k])
-        return _top(values[:p], vectors, self.analysis)
+        return _top(values[:p], vectors, self.cut)
 
     def values(self) -> Vector:
         p = self.scaling.used.size
         return np.pad(self._gram_pairs[0], (0, p))[:p]
 
     def stored(self) -> Factor:
-        centred = (
-            self if self.scaling.centered else Factored(self.summary, Analysis(scale=self.scaling.scaled))
-        )
+        analysis = Analysis(scale=self.scaling.scaled)
+        centred = self if self.scaling.centered else Factored(replace(self.digest, analysis=analysis))
         return self.summary.turned(centred._gram_pairs[1])
 
     @cached_property
@@ -181,38 +194,39 @@ def is_indefinite(first: float, lowest: float) -> bool:
     return lowest < -1e-9 * first
 
 
-def _top(values: Vector, vectors: Matrix, analysis: Analysis, total: float | None = None) -> Top:
-    lowest, values = float(values[-1]), np.maximum(values, 0)
+def _top(values: Vector, vectors: Matrix, cut: Cut, total: float | None = None) -> Top:
+    values = np.maximum(values, 0)
     total = float(values.sum()) if total is None else total
-    return Top(values, spectrum.kept(values, vectors, total, analysis), total, lowest)
+    components = vectors[: cut(values, total)]
+    return Top(values, components * spectrum.signs(components)[:, None], total)
 
 
-def _leading(A: Matrix, analysis: Analysis, definite: bool) -> tuple[Vector, Matrix] | None:
+def _leading(A: Matrix, cut: Cut, definite: bool) -> tuple[Vector, Matrix] | None:
     """Little more than the analysis asks for. None if that is so much that finding all is quicker."""
-    total, least = float(A.trace()), analysis.min_eigenvalue
+    total, analysis = float(A.trace()), cut.analysis
 
     def wanted(values: Vector) -> int | None:
         """Only a share or a count can be settled by leading values: a threshold needs the next one too."""
         if analysis.share and values.sum() < analysis.share * total:
             return None
-        return analysis.components or spectrum.how_many(values, total, analysis)
+        return analysis.count or cut(values, total)
 
     # k components hold at most sqrt(k) times the matrix's Frobenius norm.
-    fewest = analysis.components or ((analysis.share or 0) * total / np.linalg.norm(A)) ** 2
+    fewest = analysis.count or ((analysis.share or 0) * total / np.linalg.norm(A)) ** 2
     if fewest > len(A) / 4:
         return None
-    guess = analysis.components or int(1.2 * fewest) + 10
-    return (krylov.leading(A, guess, wanted) if definite and not least else None) or _direct(A, analysis)
+    guess = analysis.count or int(1.2 * fewest) + 10
+    return (krylov.leading(A, guess, wanted) if definite and cut.floors is None else None) or _direct(A, cut)
 
 
-def _direct(A: Matrix, analysis: Analysis) -> tuple[Vector, Matrix] | None:
+def _direct(A: Matrix, cut: Cut) -> tuple[Vector, Matrix] | None:
     """All eigenvalues, and the kept vectors only, through a tridiagonal matrix."""
     from scipy.linalg import eigh_tridiagonal, lapack
 
     p = len(A)
     reflectors, d, e, tau, _ = lapack.dsytrd(A.T, lower=1, lwork=32 * p)
     values = lapack.dsterf(d, e)[0][::-1]
-    k = spectrum.how_many(np.maximum(values, 0), float(np.maximum(values, 0).sum()), analysis)
+    k = cut(np.maximum(values, 0), float(np.maximum(values, 0).sum()))
     try:
         V = eigh_tridiagonal(d, e, select="i", select_range=(p - k, p - 1), lapack_driver="stemr")[1]
     except np.linalg.LinAlgError:  # as it can be in a tight cluster
@@ -235,21 +249,3 @@ def _graded_eigenpairs(matrix: Matrix) -> tuple[Vector, Matrix]:
     vectors[small] = turn @ span
     order = np.argsort(-values, kind="stable")
     return values[order], vectors[order]
-
-
-def _pairwise(moments: Moments, correlation: bool) -> Matrix:
-    """Each entry from the rows that have both its columns, as in R and pandas."""
-    assert moments.pairs is not None
-    N, E, F = moments.pairs.N, moments.pairs.E, moments.pairs.F
-    assert F is not None
-    with np.errstate(all="ignore"):
-        squares = F - E * E / N
-        undefined = (N <= 1) | (correlation & ~(squares > 1e-13 * F))
-        matrix = (moments.U - E * E.T / N) / (np.sqrt(squares) * np.sqrt(squares.T) if correlation else N - 1)
-    if undefined.any():
-        a, b = (moments.columns[i] for i in np.argwhere(undefined)[0])
-        raise InputError(
-            f"--missing pairwise: columns {a!r} and {b!r} share too few differing rows; "
-            "--exclude one, or use --missing mean"
-        )
-    return matrix

@@ -1,12 +1,10 @@
-"""What every method does with its eigenvalues: order them, choose k, and settle the signs."""
+"""What every method does with its eigenvalues: order them, and settle the signs."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Vector
-from pca_core.base.errors import InputError
-from pca_core.base.options import Analysis
 
 ROUNDING = 1e-12  # a share or an eigenvalue this close to its target has reached it
 NEAR_TIE = 1e-6
@@ -19,34 +17,11 @@ def eigenpairs(symmetric: Matrix) -> tuple[Vector, Matrix]:
     return values[::-1], vectors.T[::-1]
 
 
-def how_many(eigenvalues: Vector, total: float, analysis: Analysis) -> int:
-    """The k that the analysis asks for. If the eigenvalues fall short of its share, all of them."""
-    if analysis.components is not None:
-        if analysis.components > len(eigenvalues):
-            raise InputError(f"--components is {analysis.components}, but there are only {len(eigenvalues)}")
-        return int(analysis.components)
-    if analysis.min_eigenvalue is not None:
-        if k := int(np.count_nonzero(eigenvalues >= analysis.min_eigenvalue * (1 - ROUNDING))):
-            return k
-        raise InputError(
-            f"--min-eigenvalue is {analysis.min_eigenvalue:g}, but the largest is {eigenvalues[0]:.6g}"
-        )
-    assert analysis.share is not None
-    short = np.cumsum(eigenvalues) < (analysis.share - ROUNDING) * total
-    return min(int(short.sum()) + 1, len(eigenvalues))
-
-
 def signs(components: Matrix) -> Vector:
     """For each row, the sign that makes its largest entry positive; among near ties, the first."""
     size = np.abs(components)
     leading = (size >= size.max(axis=1, keepdims=True) * (1 - NEAR_TIE)).argmax(axis=1)
     return np.where(components[np.arange(len(components)), leading] < 0, -1.0, 1.0)
-
-
-def kept(eigenvalues: Vector, vectors: Matrix, total: float, analysis: Analysis) -> Matrix:
-    """(k, p) the rows of `vectors` that the analysis keeps, with their signs settled."""
-    components = vectors[: how_many(eigenvalues, total, analysis)]
-    return components * signs(components)[:, None]
 
 
 def orthonormal(rows: Matrix, values: Vector) -> Matrix:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,12 +12,14 @@ from markupsafe import Markup
 from matplotlib.colors import to_hex
 
 from pca_core import methods
-from pca_core.analysis import diagnostics, loadings, results
+from pca_core.analysis import diagnostics, loadings, remarks, results
 from pca_core.analysis.results import Table
 from pca_core.base.arrays import Matrix, Rows, Vector
 from pca_core.base.errors import InputError
 from pca_core.base.options import Scoring
+from pca_core.methods.alarms import Bounds
 from pca_core.models.projection import Projection
+from pca_core.models.scorer import Scorer
 from pca_core.models.solution import Solution
 from pca_core.report import plots
 from pca_core.report.canvas import DIVERGING
@@ -89,6 +90,10 @@ class Page:
     @cached_property
     def variance(self) -> Table:
         return results.variance(self.projection)
+
+    @property
+    def remarks(self) -> list[str]:
+        return remarks.on_cut(self.model)
 
     def scree(self) -> Markup:
         return plots.scree(self.projection.eigenvalues, self.projection.k)
@@ -175,13 +180,19 @@ class Page:
     # Rows
 
     @cached_property
+    def limits(self) -> Bounds | None:
+        try:
+            return methods.limits(self.model, Scoring.alpha)
+        except InputError:
+            return None
+
+    @cached_property
     def sample(self) -> Sample | None:
         """Without the rows that --missing drop leaves unscored."""
         if self.rows is None:
             return None
-        scorer = methods.scorer(self.model, Scoring())
-        with suppress(InputError):
-            scorer = methods.scorer(self.model, Scoring(outliers=True))
+        bounds = (self.limits.T2, self.limits.Q) if self.limits else None
+        scorer = Scorer(self.model.recipe, self.projection, Scoring(outliers=bool(bounds)), bounds)
         scores = scorer.score(self.rows)
         scored = np.flatnonzero(~np.isnan(scores[:, 0]))
         if not scored.size:

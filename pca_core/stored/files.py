@@ -77,11 +77,13 @@ def _solution(fields: Node, archive: Archive) -> Solution:
         return {name: CODEC.build(source[name], archive) for name in names}
 
     cls, names = schema.PROJECTIONS[fields["kind"]]
+    limits = CODEC.build(fields["limits"], archive)
     return Solution(
         projection=cls(**built(fields, *names.split())),
         read_digest=lambda: _digest(fields["digest"], archive),
-        **built(fields, "method", "notes", "sampled_q"),
-        **built(fields["digest"]["fields"], "recipe", "analysis", "census"),
+        read_limits=lambda: limits,
+        **built(fields, "method", "notes"),
+        **built(fields["digest"]["fields"], "recipe", "analysis", "census", "snapshot"),
     )
 
 

@@ -18,6 +18,8 @@ from pca_core.methods.kernel.projection import KernelProjection
 from pca_core.methods.randomized.sketch import Sketch
 from pca_core.methods.randomized.sketchers import NystromSketcher, RandomSketcher
 from pca_core.methods.randomized.solving import Rough
+from pca_core.models.alarms.first_format import SeparateLimits
+from pca_core.models.alarms.limits import Levels, Limits, Ruler
 from pca_core.models.linear import Exact, Linear
 from pca_core.models.rotation import Rotation
 from pca_core.summaries.digest import Digest
@@ -27,13 +29,13 @@ from pca_core.summaries.pairs import Pairs
 from pca_core.summaries.rows import Factor
 
 _SCALING = "names means deviations centered scaled"
-_PROJECTION = "n_samples scaling eigenvalues components total_variance rotation"
+_PROJECTION = "n_samples scaling eigenvalues components total_variance rotation scores_observed"
 
 TYPES: dict[str, tuple[type, str]] = {
-    "digest": (Digest, "summarizer summary census recipe analysis sources"),
+    "digest": (Digest, "summarizer summary census recipe analysis sources snapshot"),
     "census": (Census, "rows dropped missing skipped bad_rows"),
-    "recipe": (Recipe, "features intake first_place last_place"),
-    "intake": (Intake, "columns exclude missing na_values weights log log1p"),
+    "recipe": (Recipe, "features intake first_place last_place vectors"),
+    "intake": (Intake, "columns exclude missing na_values weights log log1p where"),
     "analysis": (Analysis, "variance components min_eigenvalue scale center rotate"),
     "moments summarizer": (MomentsSummarizer, "columns pairwise"),
     "moments": (Moments, "columns fingerprint n origin e U pairs rounding"),
@@ -53,10 +55,14 @@ TYPES: dict[str, tuple[type, str]] = {
     "scaling": (Scaling, _SCALING),
     "unscaled": (Unscaled, _SCALING),
     "rotation": (Rotation, "matrix variances converged"),
+    "limits": (Limits, "ruler levels basis watches"),
+    "ruler": (Ruler, "centres spreads"),
+    "levels": (Levels, "buckets weights squares"),
+    "separate limits": (SeparateLimits, "sampled_q"),
 }
 
 # A model is one flat object: these fields, and those of the projection that its `kind` names.
-MODEL = ("kind", "digest", "method", "notes", "sampled_q")
+MODEL = ("kind", "digest", "method", "notes", "limits")
 PROJECTIONS: dict[str, tuple[type, str]] = {
     "exact": (Exact, f"{_PROJECTION} rounding"),
     "sketched": (Linear, _PROJECTION),

@@ -41,7 +41,8 @@ def _digest_1(digest: Fields, archive: Archive) -> Fields:
         last += 1
     recipe = {"features": features, "intake": digest["intake"], "first_place": int("x0" not in names)}
     return {
-        "recipe": {"type": "recipe", "fields": recipe | {"last_place": last}},
+        "recipe": {"type": "recipe", "fields": recipe | {"last_place": last, "vectors": []}},
+        "snapshot": None,
         "sources": np.zeros(0, np.uint64),
     }
 
@@ -49,7 +50,8 @@ def _digest_1(digest: Fields, archive: Archive) -> Fields:
 def _model_1(model: Fields, archive: Archive) -> Fields:
     method = model["method"]["dict"]
     kind = "exact" if method["mode"] == "regular" else "rough" if method.get("overestimates") else "sketched"
-    return {"kind": kind, "n_samples": _inner(model, "digest", "summary")["n"], "rounding": EPSILON}
+    n = _inner(model, "digest", "summary")["n"]
+    return {"kind": kind, "n_samples": n, "rounding": EPSILON} | _scoring_1(model)
 
 
 def _kernel_model_1(model: Fields, archive: Archive) -> Fields:
@@ -60,7 +62,13 @@ def _kernel_model_1(model: Fields, archive: Archive) -> Fields:
         "n_samples": moments["n"],
         "basis": _inner(model, "digest", "summarizer")["basis"],
         "kernel_mean": origin + e / moments["n"],
-    }
+    } | _scoring_1(model)
+
+
+def _scoring_1(model: Fields) -> Fields:
+    limits = {"type": "separate limits", "fields": {"sampled_q": model["sampled_q"]}}
+    has_own = model["sampled_q"] or model["method"]["dict"]["mode"] == "regular"
+    return {"scores_observed": False, "limits": limits if has_own else None}
 
 
 def _inner(fields: Fields, *path: str) -> Fields:
@@ -71,11 +79,12 @@ def _inner(fields: Fields, *path: str) -> Fields:
 
 STEPS: dict[int, dict[str, Callable[[Fields, Archive], Fields]]] = {
     1: {
-        "intake": lambda *_: {"log": [], "log1p": []},
+        "intake": lambda *_: {"log": [], "log1p": [], "where": None},
         "moments": lambda *_: {"rounding": EPSILON},
         "digest": _digest_1,
         "model": _model_1,
         "kernel model": _kernel_model_1,
+        "state": lambda state, _: {"options": {"dict": {"missing": "mean"} | state["options"]["dict"]}},
         "part": lambda *_: {"cleared": 0},
         "stamp": lambda stamp, _: {"has_rows": bool(stamp["layout"]), "seen": 0},
     }

@@ -16,8 +16,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pca_core.base.arrays import EPSILON, SPARSE_SHARE, Matrix, Vector, dense, is_sparse
-from pca_core.base.names import Names
+from pca_core.base.arrays import EPSILON, SINGLE_EPSILON, SPARSE_SHARE, Matrix, Vector, dense, is_sparse
+from pca_core.base.names import Names, find
 from pca_core.features.block import Block
 from pca_core.summaries.base import Summarizer, alignment
 from pca_core.summaries.pairs import Pairs
@@ -25,7 +25,6 @@ from pca_core.summaries.pairs import Pairs
 MAX_COLUMNS = 20_000
 STRIP_CELLS = 1 << 15  # of U, moved at a time: they stay in the cache
 SINGLE_ROWS = 4096  # in one float32 product; the products are added in float64
-SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +103,19 @@ class Moments:
             pairs=self.pairs and self.pairs.select(index),
         )
 
+    def over(self, columns: Names) -> Moments:
+        """The moments of other columns, matched by name. One that these rows lack is all gaps."""
+        found = find(columns, self.columns)
+        moments = replace(self.select(np.array([i or 0 for i in found])), columns=columns)
+        if None not in found:
+            return moments
+        has = np.array([i is not None for i in found])
+        both, pairs = np.outer(has, has), moments.pairs or Pairs.complete(self.n, moments.e, moments.f)
+        pairs = Pairs(pairs.N * both, pairs.E * both, None if pairs.F is None else pairs.F * both)
+        return replace(
+            moments, origin=moments.origin * has, e=moments.e * has, U=moments.U * both, pairs=pairs
+        )
+
     def scatter(self) -> Matrix:
         """The sum of (x - mean)'(x - mean), with each gap at its column's mean."""
         d = self.e / _nonzero(self.counts)  # not mean - origin, which would round at the mean's magnitude
@@ -120,7 +132,7 @@ class MomentsSummarizer(Summarizer):
     @property
     def fingerprint(self) -> str:
         """Without the columns: moments are matched by name, in any order."""
-        return "pairwise moments" if self.pairwise else "moments"
+        return "moments"
 
     @property
     def summary_bytes(self) -> int:
@@ -174,7 +186,7 @@ class MomentsSummarizer(Summarizer):
             exact[:, faint] = (exact[:, faint] + exact[:, faint].T) / 2
             U[faint], U[:, faint] = exact, exact.T
         return Moments(
-            self.columns, self.fingerprint, rows, origin.astype(np.float64), e, U, None, SINGLE_ROUNDING
+            self.columns, self.fingerprint, rows, origin.astype(np.float64), e, U, None, SINGLE_EPSILON
         )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from pca_core.base.arrays import Rows
@@ -13,6 +13,7 @@ from pca_core.features.extremes import Extremes, Locate
 from pca_core.features.recipe import Recipe
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
+from pca_core.summaries.draw import Draw
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,22 @@ class Tally:
     summary: Any
     census: Census
     extremes: Extremes | None = None
+    draw: Draw | None = None
 
     @classmethod
     def of(
-        cls, rows: Rows, recipe: Recipe, summarizer: Summarizer, key: str, locate: Locate | None = None
+        cls,
+        rows: Rows,
+        recipe: Recipe,
+        summarizer: Summarizer,
+        key: str,
+        locate: Locate | None = None,
+        share: float = 1.0,
     ) -> Tally:
-        """The map step. `rows` has the columns `recipe.inputs`. With `locate`, it looks for extremes too."""
+        """The map step. `rows` has the columns `recipe.inputs`, and is at most `share` of the input.
+
+        With `locate`, as in a first pass, it also looks for extremes and draws a sample.
+        """
         seen: list[Extremes] = []
 
         def look(cells: Block) -> None:
@@ -36,17 +47,17 @@ class Tally:
 
         block, census = recipe(rows, key, locate and look)
         summary = summarizer(block if summarizer.takes_float32 else block.widened()) if block.n else None
-        return cls(summary, census, *seen)
+        draw = Draw.of(block, share) if locate and block.n else None
+        return cls(summary, census, seen[0] if seen else None, draw)
 
     def __add__(self, other: Tally) -> Tally:
         """The reduce step."""
-        ours, theirs = self.summary, other.summary
-        summary = theirs if ours is None else ours if theirs is None else ours + theirs
-        return Tally(
-            summary,
-            self.census + other.census,
-            self.extremes + other.extremes if self.extremes else other.extremes,
-        )
+        return Tally(*(_sum(getattr(self, spec.name), getattr(other, spec.name)) for spec in fields(self)))
+
+    @property
+    def sights(self) -> Tally:
+        """What a first pass saw besides the sums."""
+        return Tally(None, Census(), self.extremes, self.draw)
 
     def digest(
         self, recipe: Recipe, summarizer: Summarizer, skipped: dict[str, str], analysis: Analysis
@@ -56,3 +67,7 @@ class Tally:
 
 
 NOTHING = Tally(None, Census())
+
+
+def _sum(ours: Any, theirs: Any) -> Any:
+    return theirs if ours is None else ours if theirs is None else ours + theirs

@@ -6,7 +6,7 @@ pyarrow is imported on use, so that arrays need only numpy.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from pca_core.base import arrays
 from pca_core.base.arrays import Matrix, Rows
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, numbered, positions, require_distinct
-from pca_core.features.recipe import Recipe
+from pca_core.features.recipe import Intake, Recipe
 from pca_core.models.scorer import OUTLIER_COLUMNS
 
 
@@ -89,6 +89,24 @@ def as_table(data: Any) -> Any:
     return as_arrow(data) if is_frame(data) else as_array(data)
 
 
+def by_name(table: Any) -> dict[str, Any]:
+    """The columns of an Arrow table, or of None."""
+    return {} if table is None else dict(zip(table.column_names, table.columns, strict=True))
+
+
+def filtered(table: Any, intake: Intake) -> Any:
+    """The rows of an array or an Arrow table that --where keeps."""
+    if not intake.where:
+        return table
+    from pca_core.tables import where
+
+    if is_frame(table):
+        return where.filtered(table, intake.where, intake.na_values)
+    tested = where.parse(intake.where).columns
+    cells = arrays.dense(table[:, positions(tested, numbered(table.shape[1]), "--where: the array")])
+    return table[where.holds(to_table(cells, tested), intake.where, intake.na_values)]
+
+
 def columns_of(table: Any) -> Any:
     from pca_core.tables.arrow.columns import Columns
 
@@ -115,6 +133,13 @@ def rows_for(data: Any, recipe: Recipe, columns: Names) -> Rows:
     return _by_place(table, columns, numbered(width) if whole else recipe.features)
 
 
+def is_float32(table: Any, names: Names) -> bool:
+    if not is_frame(table):
+        return table.dtype == np.float32
+    columns = columns_of(table)
+    return columns.dtype(positions(names, columns.names, "the table")) is np.float32
+
+
 def scores_of(data: Any, names: Names) -> Rows:
     if is_frame(table := as_table(data)):
         return reader(table, names)(0, len(table))
@@ -129,18 +154,48 @@ def _by_place(X: Rows, columns: Names, among: Names) -> Rows:
     return X[:, positions(columns, among, "the array")]
 
 
-def like(data: Any, values: Matrix, names: Sequence[str]) -> Any:
+def like(data: Any, values: Matrix, names: Sequence[str], levels: Mapping[str, Names] = {}) -> Any:
     """A result in the form that `data` came in: a frame with these names and its index, or an array."""
     if not is_frame(data):
         return values
-    table = to_table(values, names)
+    return _as_frame(data, to_table(values, names, levels))
+
+
+def filled(data: Any, recipe: Recipe, fills: Matrix) -> Any:
+    """A copy of a table, with `fills` wherever they are not NaN. They have the recipe's features."""
+    from pca_core.tables.arrow import filling
+
+    if not is_frame(data):
+        X = arrays.dense(as_array(data))
+        X = X.astype(X.dtype if X.dtype.kind == "f" else float)
+        places = rows_for(np.arange(X.shape[1])[None], recipe, recipe.features)[0]
+        X[:, places] = np.where(np.isnan(fills), X[:, places], fills)
+        return X
+    table = as_arrow(data)
+    changed = filling.filled(by_name(table), recipe.features, fills)
+    places = {table.column_names.index(name): column for name, column in changed.items()}
+    if _is_pandas(data):
+        data = data.copy()
+        for i, column in places.items():
+            kind, cells = data.dtypes.iloc[i], column.to_pandas()
+            data.isetitem(i, (cells.astype(kind) if kind.kind in "iuf" else cells).array)
+        return data
+    for i, column in places.items():
+        table = table.set_column(i, table.column_names[i], column)
+    return _as_frame(data, table)
+
+
+def _as_frame(data: Any, table: Any) -> Any:
     if _is_pandas(data):
         return table.to_pandas().set_axis(data.index)
     return type(data)(table) if type(data).__module__.startswith("polars") else table
 
 
-def to_table(values: Matrix, names: Sequence[str]) -> Any:
-    """A matrix as an Arrow table, with nulls for NaNs. The `outlier` after `T2` and `Q` is a flag."""
+def to_table(values: Matrix, names: Sequence[str], levels: Mapping[str, Names] = {}) -> Any:
+    """A matrix as an Arrow table, with nulls for NaNs. A column with `levels` holds their numbers.
+
+    The `outlier` after `T2` and `Q` is a flag.
+    """
     import pyarrow as pa
 
     columns = []
@@ -150,8 +205,11 @@ def to_table(values: Matrix, names: Sequence[str]) -> Any:
         gaps = np.isnan(column)
         valid = pa.py_buffer(np.packbits(~gaps, bitorder="little")) if gaps.any() else None
         columns.append(pa.Array.from_buffers(pa.float64(), len(column), [valid, pa.py_buffer(column)]))
-    if tuple(names[-3:]) == OUTLIER_COLUMNS:
-        columns[-1] = columns[-1].cast(pa.bool_())
+    for j, name in enumerate(names):
+        if name in levels:
+            columns[j] = pa.array(levels[name], pa.string()).take(columns[j].cast(pa.int32()))
+        elif tuple(names[j - 2 : j + 1]) == OUTLIER_COLUMNS:
+            columns[j] = columns[j].cast(pa.bool_())
     return pa.Table.from_arrays(columns, names=list(names))
 
 

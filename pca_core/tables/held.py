@@ -5,26 +5,65 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from pca_core.base.names import Names
+import numpy as np
+
+from pca_core.base.arrays import Matrix, Rows
+from pca_core.base.names import Names, outside
+from pca_core.features.recipe import Recipe
 from pca_core.methods.base import Options, Source
 from pca_core.models.scorer import Scorer
 from pca_core.tables import frames, memory
 
 
-def source(data: Any, options: Options) -> Source:
+def source(data: Any, options: Options, recipe: Recipe | None = None) -> Source:
     if _is_spark(data):
         from pca_core.tables.spark.frames import SparkSource
 
-        return SparkSource(data, options)
-    return memory.MemorySource(data, options)
+        return SparkSource(data, options, recipe)
+    return memory.MemorySource(data, options, recipe)
+
+
+def source_for(data: Any, fitted: Recipe, recipe: Recipe) -> Source:
+    """Some of the inputs of a model's recipe, from a table such as `transform` takes."""
+    return source(
+        data if frames.is_frame(data) else frames.rows_for(data, fitted, recipe.inputs),
+        Options.of({}),
+        recipe,
+    )
+
+
+def absent(data: Any, used: Names, names: Names) -> list[str]:
+    """Those of some columns that a table lacks. An array lacks all if it is only as wide as those `used`."""
+    if not frames.is_frame(data):
+        return list(names) if frames.as_array(data).shape[1] == len(used) else []
+    if _is_spark(data):
+        from pca_core.tables.spark.frames import head
+
+        data = head(data)
+    return outside(names, frames.columns_of(frames.as_arrow(data)).names)
 
 
 def scored(scorer: Scorer, data: Any) -> Any:
     """The scorer's columns for every row, in the form of `data`."""
     if _is_spark(data):
-        return _on_executors(data, scored, scorer, scorer.projection.columns)
-    rows = frames.rows_for(data, scorer.recipe, scorer.projection.columns)
-    return frames.like(data, memory.by_blocks(scorer.score, rows), scorer.names)
+        return _on_executors(data, scored, scorer, scorer.inputs)
+    rows = frames.rows_for(data, scorer.recipe, scorer.inputs)
+    return frames.like(data, memory.by_blocks(scorer.score, rows), scorer.names, scorer.levels)
+
+
+def imputed(scorer: Scorer, data: Any) -> Any:
+    """A copy of `data` with the gaps of the model's columns filled."""
+    if _is_spark(data):
+        return _on_executors(data, imputed, scorer, tuple(data.columns))
+
+    def fills(rows: Rows) -> Matrix:
+        found = scorer.fills(rows)
+        return np.full(rows.shape, np.nan) if found is None else found
+
+    recipe = scorer.recipe
+    return frames.filled(
+        data, recipe, memory.by_blocks(fills, frames.rows_for(data, recipe, recipe.features))
+    )
 
 
 def unscored(scorer: Scorer, scores: Any) -> Any:

@@ -17,7 +17,6 @@ from pca_core.base.errors import CellError, InputError
 from pca_core.base.names import NUMBER, numbered, positions
 from pca_core.features import checks
 from pca_core.features.block import Block
-from pca_core.features.extremes import Extremes
 from pca_core.features.recipe import Recipe
 from pca_core.features.scaling import Scaling
 from pca_core.methods.base import Options
@@ -32,36 +31,44 @@ T = TypeVar("T")
 class MemorySource:
     """One table, a list of tables, or an iterator of them. An iterator can be read only once."""
 
-    def __init__(self, data: Any, options: Options) -> None:
-        self._options, self._spent = options, False
-        self._extremes: Extremes | None = None
+    def __init__(self, data: Any, options: Options, recipe: Recipe | None = None) -> None:
+        """Without a `recipe`, the options choose one. With one, an array holds just its inputs."""
+        self._options, self._spent, self.sights = options, False, NOTHING
         tables = [data] if _is_table(data) else data
         self._once = not isinstance(tables, list | tuple)
         rest = map(frames.as_table, tables)
         if (first := next(rest, None)) is None:
             raise InputError("the input has no rows; PCA needs two or more")
-        self._tables: Iterable[Any] = chain([first], rest) if self._once else [first, *rest]
-        self._kinds = _kinds(first)
-        self.recipe, self._skipped = Recipe.choose(self._kinds, options.intake)
+        self._kinds = (
+            dict.fromkeys(recipe.inputs, NUMBER) if recipe and not frames.is_frame(first) else _kinds(first)
+        )
+        recipe, self._skipped = (recipe, {}) if recipe else Recipe.choose(self._kinds, options.intake)
+        self.recipe = recipe.with_vectors(partial(frames.is_float32, first))
+        kept = (frames.filtered(table, options.intake) for table in chain([first], rest))
+        self._tables: Iterable[Any] = kept if self._once else list(kept)
 
     def summarize(self, summarizer: Summarizer) -> Digest:
         if self._spent:
             raise self._second_pass()
         self._spent = self._once
         pieces = self._pieces(summarizer.block_rows(len(self.recipe.inputs)))
-        first = self._extremes is None
+        first, n = self.sights is NOTHING, 0 if self._once else sum(table.shape[0] for table in self._tables)
 
         def tally(start: int, rows: Rows) -> Tally:
-            return Tally.of(rows, self.recipe, summarizer, str(start), start.__add__ if first else None)
+            share = rows.shape[0] / (n or start + rows.shape[0] or 1)
+            return Tally.of(
+                rows, self.recipe, summarizer, str(start), start.__add__ if first else None, share
+            )
 
         total = sum(_mapped(tally, pieces, summarizer.shares_blas), NOTHING)
         if total.extremes:
-            self._extremes = total.extremes
+            self.sights = total.sights
             total.extremes.refuse_codes(self.recipe.features, _row)
         return total.digest(self.recipe, summarizer, self._skipped, self._options.analysis)
 
     def notes(self, scaling: Scaling, n: float) -> list[str]:
-        return self._extremes.notes(self.recipe, scaling, n, _row) if self._extremes else []
+        extremes = self.sights.extremes
+        return extremes.notes(self.recipe, scaling, n, _row) if extremes else []
 
     def has_at_most(self, rows: int) -> bool:
         return not self._once and sum(table.shape[0] for table in self._tables) <= rows

@@ -25,7 +25,9 @@ class Contents:
     def is_like(self, names: Sequence[str]) -> bool:
         """Whether a file with these columns holds the same kind of thing. Only scores can be told so."""
         return self.kind == SCORES and bool(
-            re.fullmatch(r"(?s)(.*,)?PC1(,PC\d+)*(,T2,Q,outlier)?", ",".join(names))
+            re.fullmatch(
+                r"(?s)(.*,)?PC1(,PC\d+)*(,cos2)?(,T2,Q,outlier(,cause,cause_share)?)?", ",".join(names)
+            )
         )
 
 

@@ -27,6 +27,7 @@ from pca_core.methods.kernel.kernels import (
     directions,
     squared_distances,
 )
+from pca_core.summaries.digest import Digest
 from pca_core.summaries.sample import Sample, SampleSummarizer
 
 EXACT_ROWS = 2_000  # by default, up to this many distinct rows are all landmarks
@@ -84,8 +85,9 @@ class Request:
         _, found, place = np.intersect1d(sample.keys, self.sampler.keys(self.table), return_indices=True)
         return np.bincount(place, sample.weights, len(self.table)) if len(found) == len(sample.X) else None
 
-    def summarizer(self, sample: Sample) -> FeaturesSummarizer:
-        scaling, block = _scaling(sample, self.options.analysis), sample.block()
+    def summarizer(self, digest: Digest) -> FeaturesSummarizer:
+        sample = digest.summary
+        scaling, block = _scaling(digest), sample.block()
         Y = scaling.apply(block.X[:, scaling.used])
         kernel, usual_gamma = _kernel(self.options.kernel, Y)
         if self.table is not None:
@@ -106,6 +108,8 @@ class Request:
 def refuse_analysis(analysis: Analysis) -> None:
     if analysis.rotate:
         raise InputError("--rotate needs loadings on the columns, and --kernel gives none")
+    if analysis.is_parallel:
+        raise InputError("--components parallel knows the noise of correlations, not that of a --kernel")
     if not analysis.center:
         raise InputError("--no-center does not go with --kernel, which always centres in feature space")
 
@@ -122,9 +126,9 @@ def _refuse_senseless(options: Options) -> None:
         raise InputError("--mode randomized does not go with --kernel; --landmarks sets its cost")
     if stray := [flag for flag in method.given() if flag not in ("--mode", "--seed")]:
         raise InputError(f"{stray[0]} is for --mode randomized, not --kernel")
-    if options.intake.missing == "pairwise":
+    if (missing := options.intake.missing) in ("pairwise", "em"):
         raise InputError(
-            "--missing pairwise does not go with --kernel, which needs whole rows; use mean or drop"
+            f"--missing {missing} does not go with --kernel, which needs whole rows; use mean or drop"
         )
     known = ["kernel", "landmarks", *(spec.name for spec in fields(KERNELS[str(kernel.kernel)]))]
     if stray := [flag for flag in kernel.given() if flag[2:] not in known]:
@@ -148,10 +152,10 @@ def _sample_size(landmarks: int, p: int) -> int:
     return min(max(SAMPLE_ROWS, ROWS_PER_LANDMARK * landmarks), room)
 
 
-def _scaling(sample: Sample, analysis: Analysis) -> Scaling:
-    margins = sample.margins
-    s = Scaling.of(sample.columns, margins.counts, margins.mean, margins.squares / (sample.n - 1), analysis)
-    return s if analysis.scale else Unscaled(s.names, s.means, s.deviations, centered=False, scaled=False)
+def _scaling(digest: Digest) -> Scaling:
+    margins = digest.summary.margins
+    s = digest.scaling(margins.counts, margins.mean, margins.squares / (digest.summary.n - 1))
+    return s if s.scaled else Unscaled(s.names, s.means, s.deviations, centered=False, scaled=False)
 
 
 def _kernel(options: KernelOptions, Y: Matrix) -> tuple[Kernel, float | None]:

@@ -10,7 +10,7 @@ Centring those features is the kernel's double centring. When every row is a lan
 from __future__ import annotations
 
 from dataclasses import asdict, replace
-from typing import NoReturn, cast
+from typing import NoReturn
 
 import numpy as np
 
@@ -23,8 +23,8 @@ from pca_core.methods.kernel import advice, choices
 from pca_core.methods.kernel.basis import Basis
 from pca_core.methods.kernel.features import Features, FeaturesSummarizer
 from pca_core.methods.kernel.projection import KernelProjection
-from pca_core.models import limits as formulas
 from pca_core.models import spectrum
+from pca_core.models.cut import Cut
 from pca_core.models.solution import Solution
 from pca_core.summaries.digest import Digest
 
@@ -36,16 +36,14 @@ def fit(source: Source, options: Options) -> Solution:
     request = choices.Request.of(source, options)
     digest = source.summarize(request.sampler)
     digest.require_rows()
-    sample, rows = digest.summary, digest.summary.block()
-    summarizer = request.summarizer(sample)
+    sample = digest.summary
+    summarizer = request.summarizer(digest)
     if sample.complete:  # it holds the whole input, so the second pass need not read that again
-        features = replace(summarizer(rows), counts=request.counts(sample))
+        features = replace(summarizer(sample.block()), counts=request.counts(sample))
         digest = replace(digest, summarizer=summarizer, summary=features)
     else:
         digest = source.summarize(summarizer)
-    solution = solve(digest)
-    projection = cast(KernelProjection, solution.projection)
-    return formulas.calibrated(solution, rows, projection.unseen_residual(projection.scaling.pick(rows.X)))
+    return solve(digest)
 
 
 def solve(digest: Digest) -> Solution:
@@ -66,7 +64,7 @@ def solve(digest: Digest) -> Solution:
         raise InputError(f"the landmarks capture no variance in feature space. {way_out}")
 
     unreached = analysis.share if (analysis.share or 0) > captured / total + spectrum.NEAR_TIE else None
-    k = spectrum.how_many(eigenvalues, total if unreached is None else captured, analysis)
+    k = Cut.of(analysis, n, len(eigenvalues))(eigenvalues, total if unreached is None else captured)
     axes = vectors[:k] @ W.T
     scores = axes @ (basis.gram - features.moments.mean).T
     signs = spectrum.signs(scores)[:, None]
@@ -96,15 +94,11 @@ def scatter(solution: Solution, analysis: Analysis, purpose: str) -> NoReturn:
     raise InputError(f"{purpose} needs the full matrix, which a kernel model lacks; fit without --kernel")
 
 
-def limits(solution: Solution, alpha: float) -> tuple[float, float]:
-    """T2 flags nothing, because a novel row has small scores.
-
-    If the sample says nothing, a row is flagged that is further from the components than the training rows
-    are from their centre.
-    """
-    projection, sample = cast(KernelProjection, solution.projection), formulas.sample_of(solution)
-    limit = formulas.quantile(*sample, alpha) if sample else projection.total_variance
-    return np.inf, min(limit, projection.q_ceiling)
+def spectrum_of(solution: Solution) -> NoReturn:
+    raise InputError(
+        "--outliers: a kernel model takes its limit from rows, and this one was solved without them; "
+        "set it with `mrpca calibrate`"
+    )
 
 
 def _resolution(features: Features) -> float:

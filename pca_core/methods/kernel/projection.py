@@ -10,10 +10,9 @@ import numpy as np
 from pca_core.base.arrays import Matrix, Rows, Vector, squared_norms
 from pca_core.base.errors import InputError
 from pca_core.methods.kernel.basis import Basis
-from pca_core.methods.kernel.kernels import Rbf
+from pca_core.methods.kernel.kernels import Rbf, squared_distances
 from pca_core.models.projection import Projection
 
-MAX_LEVERAGE = 0.9  # nearer to 1, a row's Q is rounding error, and must not be magnified
 FAR = 0.99  # of the way from the training rows' mean Q to that of a row at infinity
 
 
@@ -43,15 +42,26 @@ class KernelProjection(Projection):
     def directions(self, purpose: str) -> Matrix:
         raise InputError(f"{purpose}: a --kernel model's components are not combinations of the columns")
 
-    def unseen_residual(self, X: Rows) -> Vector:
-        """The Q that some training rows would have if they were new.
+    @property
+    def dimensions(self) -> float:
+        return self.n_samples - 1
 
-        A training row draws the components towards itself, so its Q is lower. As in regression, dividing by
-        (1 - leverage)^2 undoes that. It matters when k is not small beside n.
-        """
-        T, n = self.project(X), self.n_samples
-        leverage = np.minimum(1 / n + squared_norms(T * self.whitening) / (n - 1), MAX_LEVERAGE)
-        return self.residual(X, T) / (1 - leverage) ** 2
+    @property
+    def alarming(self) -> Vector:
+        """T2 flags nothing, because a novel row has small scores."""
+        return np.array([False, len(self.rest[0]) > 0 or self.n_samples - 1 <= self.k])
+
+    def bounded(self, T2: float, Q: float) -> tuple[float, float]:
+        """If the rows say nothing, one is flagged that is further from the components than they are wide."""
+        return np.inf, float(min(Q if np.isfinite(Q) else self.total_variance, self.q_ceiling))
+
+    def causes(self, X: Rows) -> tuple[Vector, Vector]:
+        """Of a row's squared distance from its nearest landmark."""
+        Z = self.basis.Z
+        squares = np.vstack(
+            [np.square(Y - Z[squared_distances(Y, Z).argmin(axis=1)]) for Y in self._slices(X)]
+        )
+        return squares.argmax(axis=1), squares.max(axis=1) / np.maximum(squares.sum(axis=1), 1e-300)
 
     @property
     def q_ceiling(self) -> float:

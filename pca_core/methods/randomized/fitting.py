@@ -8,17 +8,19 @@ from typing import NoReturn, cast
 
 import numpy as np
 
-from pca_core.base.arrays import EPSILON, Matrix, Vector
+from pca_core.base.arrays import EPSILON, SINGLE_EPSILON, Matrix, Vector
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names
 from pca_core.base.options import Analysis
+from pca_core.features import vectors
 from pca_core.features.block import Block
+from pca_core.features.recipe import Recipe
 from pca_core.methods.base import Options, Source
 from pca_core.methods.randomized import solving
 from pca_core.methods.randomized.nystrom import Approximation, best_in
 from pca_core.methods.randomized.sketchers import NystromSketcher, RandomSketcher, Sketcher, by_name
 from pca_core.methods.randomized.solving import ROOMS
-from pca_core.models import limits as formulas
+from pca_core.models.cut import Cut
 from pca_core.models.krylov import Span
 from pca_core.models.solution import Solution
 from pca_core.summaries.digest import Digest
@@ -40,10 +42,10 @@ SKETCHES_HELD = 6  # (p, l) matrices alive at once
 
 def fit(source: Source, options: Options, otherwise: Callable[[], Solution] | None = None) -> Solution:
     """`otherwise` takes over if the share of the variance is out of the largest sketch's reach."""
-    p, k = len(source.recipe.features), options.analysis.components or 0
-    if options.intake.missing == "pairwise":
+    p, k = len(source.recipe.features), options.analysis.count or 0
+    if (missing := options.intake.missing) in ("pairwise", "em"):
         raise InputError(
-            "--missing pairwise needs sums for every pair of columns, which randomized mode does not keep; "
+            f"--missing {missing} needs sums for every pair of columns, which randomized mode does not keep; "
             "use --missing mean or drop, or --mode regular"
         )
     if k > p:
@@ -61,12 +63,13 @@ def scatter(solution: Solution, analysis: Analysis, purpose: str) -> NoReturn:
     )
 
 
-def limits(solution: Solution, alpha: float) -> tuple[float, float]:
-    """As in a regression on k scores and a mean, new rows are left with more Q than the fitted ones."""
-    projection, sample = solution.projection, formulas.sample_of(solution)
-    n, fitted = projection.n_samples, projection.k + 1
-    q = formulas.fitted(*sample, alpha) * (n + fitted) / max(n - fitted, 1) if sample else np.inf
-    return formulas.t2(projection, projection.eigenvalues, alpha), q
+def spectrum_of(solution: Solution) -> Vector:
+    """Those that the sketch lacks share the rest of the variance evenly."""
+    projection = solution.projection
+    values, p = projection.eigenvalues, len(projection.columns)
+    count = max(int(projection.dimensions) - len(values), 0)
+    rest = np.full(count, max(projection.total_variance - values.sum(), 0) / max(count, 1))
+    return np.pad(np.append(values, rest), (0, p - len(values) - count))
 
 
 def _fit_random(source: Source, options: Options) -> Solution:
@@ -79,7 +82,7 @@ def _fit_random(source: Source, options: Options) -> Solution:
     }
     if flag := next(filter(asked.get, asked), None):
         raise InputError(f"{flag} needs --sketch nystrom; --sketch {kind} is one rough, unweighted pass")
-    k = int(options.analysis.components or 0)
+    k = options.analysis.count or 0
     rows = k + (max(10, k) if method.extra_components is None else int(method.extra_components))
     _require_memory(len(source.recipe.features), rows)
     sketcher = RandomSketcher(columns=source.recipe.features, kind=kind, rows=rows, seed=int(method.seed))
@@ -92,9 +95,9 @@ def _fit_random(source: Source, options: Options) -> Solution:
 def _fit_nystrom(source: Source, options: Options, give_up: bool) -> Solution | None:
     """Block Krylov. Each pass multiplies what the span of the earlier ones lacks of their best products."""
     p, analysis, passes = len(source.recipe.features), options.analysis, options.method.passes
-    rooms = [int(analysis.components)] if analysis.components else list(ROOMS)
+    rooms = [analysis.count] if analysis.count else list(ROOMS)
     size = _size(p, rooms[0], options)
-    digest, sample = _first_pass(source, size, options)
+    digest = _first_pass(source, size, options)
     scaling, span = solving.scaling_of(digest), Span()
     diagonal, random = scaling.diagonal(digest.summary.n), digest.summarizer.random
     total, (Q, Y) = float(diagonal.sum()), solving.product(digest, scaling)
@@ -102,27 +105,27 @@ def _fit_nystrom(source: Source, options: Options, give_up: bool) -> Solution | 
     fewest = ((analysis.share or 0) * total) ** 2 / (np.vdot(Y, Y) / np.vdot(Q, Q) * len(Q))
     if give_up and fewest > 2 * rooms[-1]:
         return None
-    made, exploring = 1, False
+    made, exploring, cut = 1, False, Cut.of(analysis, digest.summary.n, scaling.used.size)
     while True:
         found = Approximation.of(Q, Y, diagonal, random)
-        k = solving.at_stake(found, total, analysis)
-        if solving.falls_short(found.ceilings[: rooms[0]], total, analysis):
+        k = solving.at_stake(found, total, cut)
+        if cut.falls_short(found.ceilings[: rooms[0]], total):
             if give_up and not rooms[1:]:
                 return None
             rooms = rooms[1:] or rooms
         size = _size(p, rooms[0], options)
-        short = solving.falls_short(found.values, total, analysis) and size > len(found.values)
+        short = cut.falls_short(found.values, total) and size > len(found.values)
         if made == passes or (not (passes or short or exploring) and found.error(k) <= solving.TOLERANCE):
             span.clear()
             digest = solving.with_product(digest, scaling, Q, Y) if made > 1 else digest
-            return formulas.calibrated(solving.nystrom_model(digest, scaling, found), sample)
+            return solving.nystrom_model(digest, scaling, found)
         if made == MAX_PASSES and not passes:
             raise InputError(
                 f"after {made} passes an eigenvalue may still be {found.error(k):.2%} too low; give more "
                 f"--extra-components or --mode regular, or --passes {made} to accept that"
             )
-        if analysis.components and options.method.extra_components is None and size < p:
-            size = min(size, max(_past_the_cliff(found, k) or size, analysis.components + 10))
+        if analysis.count and options.method.extra_components is None and size < p:
+            size = min(size, max(_past_the_cliff(found, k) or size, analysis.count + 10))
         # A kept component could be where the first W barely looked: then most of the next one is random.
         aimed = size // 3 if found.hidden > found.values[:k].min() else size
         if made == 1:
@@ -145,19 +148,20 @@ def _fit_nystrom(source: Source, options: Options, give_up: bool) -> Solution | 
         (Q, Y), random, made = span.combine(_best(span, size)), 0, made + 1
 
 
-def _first_pass(source: Source, size: int, options: Options) -> tuple[Digest, Block]:
+def _first_pass(source: Source, size: int, options: Options) -> Digest:
     """A pass with a random W. If it meets gaps it yields only the margins, and is made again with them."""
     columns = source.recipe.features
     if options.method.passes != 1:
         source.expect_passes(RandomSketcher(columns=columns, kind="sign", rows=size, seed=0))
-    sample = source.sample().widened()
-    digest = source.summarize(_sketcher(columns, *_rough(sample), size, options))
+    digest = source.summarize(
+        _sketcher(columns, *_rough(source.sample().widened(), source.recipe), size, options)
+    )
     if not digest.summary.has_gaps:
-        return digest, sample
+        return digest
     scaling = solving.scaling_of(digest)
     del digest
     sketcher = _sketcher(columns, scaling.means, scaling.deviations, size, options)
-    return source.summarize(replace(sketcher, fill=scaling.means, passes=2)), sample
+    return source.summarize(replace(sketcher, fill=scaling.means, passes=2))
 
 
 def _best(span: Span, size: int) -> Matrix:
@@ -213,14 +217,15 @@ def _sketcher(
     )
 
 
-def _rough(sample: Block) -> tuple[Vector, Vector]:
+def _rough(sample: Block, recipe: Recipe) -> tuple[Vector, Vector]:
     """The sample's means and deviations. A column that it says little about gets at least the usual one."""
     p = sample.X.shape[1]
     if not sample.n:
         return np.zeros(p), np.ones(p)
     margins = Margins.of(sample, *sample.about_origin())
     deviations = np.sqrt(margins.squares / sample.n)
-    varies = deviations > 4 * EPSILON * np.abs(margins.origin)
+    sizes = vectors.sizes(recipe.vectors, recipe.features, margins.mean, deviations)
+    varies = deviations > 4 * np.maximum(EPSILON * np.abs(margins.origin), SINGLE_EPSILON * sizes)
     usual = np.median(deviations[varies]) if varies.any() else 1.0
     trusted = varies & ((sample.X != 0).sum(axis=0) > 3)
     return margins.mean, np.where(trusted, deviations, np.maximum(deviations, usual))
@@ -233,7 +238,7 @@ def _size(p: int, k: int, options: Options) -> int:
     else:
         several = max(min(3 * k + 20, AMPLE_CELLS // p), k + max(k // 2, 10))
         size = 10 * max(k, 20) if options.method.passes == 1 else several
-        size = min(size, max(USUAL_CELLS // p, int(options.analysis.components or ROOMS[0]) + 10))
+        size = min(size, max(USUAL_CELLS // p, (options.analysis.count or ROOMS[0]) + 10))
     _require_memory(p, min(size, p))
     return min(size, p)
 

@@ -15,6 +15,7 @@ from pca_core.features.scaling import Scaling
 from pca_core.methods.randomized.nystrom import Approximation
 from pca_core.methods.randomized.sketchers import NystromSketcher
 from pca_core.models import spectrum
+from pca_core.models.cut import Cut
 from pca_core.models.linear import Linear
 from pca_core.models.solution import Solution
 from pca_core.summaries.digest import Digest
@@ -53,7 +54,7 @@ def scaling_of(digest: Digest) -> Scaling:
     sketch, fill = digest.summary, digest.summarizer.fill
     margins, variances = sketch.margins, sketch.margins.squares / (sketch.n - 1)
     counts = margins.counts if fill is None else np.where(np.isnan(fill) & (variances == 0), 0, sketch.n)
-    return Scaling.of(sketch.columns, counts, margins.mean, variances, digest.analysis)
+    return digest.scaling(counts, margins.mean, variances)
 
 
 def approximation(digest: Digest, scaling: Scaling) -> Approximation:
@@ -98,20 +99,13 @@ def every_column(matrix: Matrix, scaling: Scaling) -> Matrix:
     return whole
 
 
-def at_stake(found: Approximation, total: float, analysis: Analysis) -> int:
+def at_stake(found: Approximation, total: float, cut: Cut) -> int:
     """How many eigenvalues decide the model: those that it keeps and any that it might if exact."""
-    if falls_short(found.values, total, analysis):
+    if cut.falls_short(found.values, total):
         return min(len(found.values), ROOMS[-1])
-    if analysis.min_eigenvalue is not None:
-        return max(int(np.count_nonzero(found.ceilings >= analysis.min_eigenvalue)), 1)
-    return analysis.components or spectrum.how_many(found.values, total, analysis)
-
-
-def falls_short(values: Vector, total: float, analysis: Analysis) -> bool:
-    """Whether the analysis would keep further components, if there were eigenvalues for them."""
-    if analysis.min_eigenvalue is not None:
-        return bool(min(values[-1], total - values.sum()) >= analysis.min_eigenvalue)
-    return analysis.share is not None and values.sum() < (analysis.share - 1e3 * spectrum.ROUNDING) * total
+    if cut.floors is not None:
+        return max(cut.cleared(found.ceilings), 1)
+    return cut.analysis.count or cut(found.values, total)
 
 
 def total_variance(scaling: Scaling, n: float) -> float:
@@ -121,9 +115,10 @@ def total_variance(scaling: Scaling, n: float) -> float:
 def nystrom_model(digest: Digest, scaling: Scaling, found: Approximation) -> Solution:
     analysis, total = digest.analysis, total_variance(scaling, digest.summary.n)
     values = found.values[: scaling.used.size]
-    short = falls_short(values, total, analysis)
+    cut = Cut.of(analysis, digest.summary.n, scaling.used.size)
+    short = cut.falls_short(values, total)
     k = min(len(values), ROOMS[-1]) if short else _how_many(values, total, digest, scaling)
-    error, notes = found.error(at_stake(found, total, analysis)), []
+    error, notes = found.error(at_stake(found, total, cut)), []
     if error > TOLERANCE:
         passes = digest.summarizer.passes
         notes.append(
@@ -131,7 +126,13 @@ def nystrom_model(digest: Digest, scaling: Scaling, found: Approximation) -> Sol
             f"may be about {error:.2%} too low. More --passes or --extra-components would close the gap."
         )
     if short:
-        goal = f"{analysis.share:.1%}" if analysis.share else f"--min-eigenvalue {analysis.min_eigenvalue:g}"
+        goal = (
+            f"{analysis.share:.1%}"
+            if analysis.share
+            else "the noise"
+            if analysis.is_parallel
+            else f"--min-eigenvalue {analysis.min_eigenvalue:g}"
+        )
         notes.append(
             f"The sketch ran out before {goal}: its {k:,} components reach "
             f"{values[:k].sum() / total:.1%} of the "
@@ -158,7 +159,7 @@ def _random_model(digest: Digest, scaling: Scaling) -> Solution:
 
 
 def require_components(kind: str, analysis: Analysis) -> None:
-    if analysis.components is None:
+    if analysis.count is None:
         raise InputError(
             f"--sketch {kind} overestimates eigenvalues, so they cannot say how many components to keep; "
             "give --components, or use --sketch nystrom"
@@ -202,10 +203,10 @@ def _gap_notes(digest: Digest, scaling: Scaling) -> list[str]:
 
 
 def _how_many(values: Vector, total: float, digest: Digest, scaling: Scaling) -> int:
-    k = digest.analysis.components or 0
+    k = digest.analysis.count or 0
     if len(values) < k <= scaling.used.size:
         raise InputError(f"--components is {k}, but the sketch holds only {len(values)}; fit the rows again")
-    return spectrum.how_many(values, total, digest.analysis)
+    return Cut.of(digest.analysis, digest.summary.n, scaling.used.size)(values, total)
 
 
 def _standardized(digest: Digest, scaling: Scaling, h: Vector) -> Matrix:

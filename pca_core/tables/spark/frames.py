@@ -20,41 +20,46 @@ from pca_core.base.codec import Codec
 from pca_core.base.errors import CellError, InputError
 from pca_core.base.names import Names, find, listed, require_distinct
 from pca_core.features.block import Block
+from pca_core.features.recipe import Recipe
 from pca_core.features.scaling import Scaling
 from pca_core.methods.base import Options
 from pca_core.models.scorer import Scorer
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.tally import NOTHING, Tally
-from pca_core.tables import frames
+from pca_core.tables import frames, where
 from pca_core.tables.memory import MemorySource
 from pca_core.tables.spark import executors
 from pca_core.tables.spark.executors import Batches
 
 HEAD_ROWS = 256  # from which a column's kind is told, as in any table
+SKEW = 4  # times its even share of the sample, that a partition offers
 MANY_PARTITIONS = 1000  # assumed of a Spark Connect frame, which does not say
 
 
 class SparkSource(MemorySource):
     """Its first rows are a table in memory, and decide the recipe. Each pass is a Spark job."""
 
-    def __init__(self, frame: Any, options: Options) -> None:
-        super().__init__(_head(frame), options)
-        self._frame = _only(frame, _fields(frame, self.recipe.inputs))
+    def __init__(self, frame: Any, options: Options, recipe: Recipe | None) -> None:
+        super().__init__(head(frame), options, recipe)
+        tested = where.parse(options.intake.where).columns if options.intake.where else ()
+        self._frame = _only(frame, _fields(frame, self.recipe.inputs + tested))
 
     def summarize(self, summarizer: Summarizer) -> Digest:
-        brief = _wire().encode((self.recipe, summarizer, self._extremes is None))
         with executors.explained():
-            tallies = executors.mapped(_plain(self._frame), partial(_tally, brief, self._frame.columns))
             count = self._frame.rdd.getNumPartitions() if hasattr(self._frame, "_jdf") else MANY_PARTITIONS
+            share = min(SKEW / min(max(count, 1), 16 * SKEW), 1) * (self.sights is NOTHING)
+            brief = _wire().encode((self.recipe, self._options.intake, summarizer, share))
+            tallies = executors.mapped(_plain(self._frame), partial(_tally, brief, self._frame.columns))
             total = _total(executors.reduced(tallies, count, summarizer.summary_bytes, _added))
         if total.extremes:
-            self._extremes = total.extremes
+            self.sights = total.sights
             total.extremes.refuse_codes(self.recipe.features, _where)
         return total.digest(self.recipe, summarizer, self._skipped, self._options.analysis)
 
     def notes(self, scaling: Scaling, n: float) -> list[str]:
-        return self._extremes.notes(self.recipe, scaling, n, _where) if self._extremes else []
+        extremes = self.sights.extremes
+        return extremes.notes(self.recipe, scaling, n, _where) if extremes else []
 
     def has_at_most(self, rows: int) -> bool:
         with executors.explained():
@@ -64,7 +69,11 @@ class SparkSource(MemorySource):
         with executors.explained():
             share = budget.sample_rows(len(self.recipe.inputs)) / max(self._frame.count(), 1)
             drawn = _as_files(self._frame.sample(fraction=min(share, 1.0), seed=0)).collect()
-        self._tables = [pa.concat_tables(map(_opened, drawn))] if drawn else self._tables
+        self._tables = (
+            [frames.filtered(pa.concat_tables(map(_opened, drawn)), self._options.intake)]
+            if drawn
+            else self._tables
+        )
         return super().sample()
 
 
@@ -73,7 +82,7 @@ def transformed(frame: Any, verb: Callable[[Scorer, Any], Any], scorer: Scorer, 
 
     The others stay, because a Spark frame has no index or order by which to join them again.
     """
-    results = from_arrow_schema(verb(scorer, _head(frame)).schema)
+    results = from_arrow_schema(verb(scorer, head(frame)).schema)
     read = _fields(frame, reads)
     kept = [field for field in frame.schema if field.name not in read]
     if clashes := [field.name for field in kept if field.name in results.names]:
@@ -84,15 +93,17 @@ def transformed(frame: Any, verb: Callable[[Scorer, Any], Any], scorer: Scorer, 
 
 
 def _tally(brief: bytes, names: list[str], batches: Batches) -> bytes:
-    """The mapper."""
-    (recipe, summarizer, looks), total = _wire().decode(brief), NOTHING
+    """The mapper. In a first pass it is told about what share of the rows its partition has."""
+    (recipe, intake, summarizer, share), total = _wire().decode(brief), NOTHING
     size, number = summarizer.block_rows(len(recipe.inputs)), executors.partition()
     for first, table in _tables(batches, names):
-        rows = frames.reader(table, recipe.inputs, recipe.intake.na_values)
+        rows = frames.reader(table := frames.filtered(table, intake), recipe.inputs, recipe.intake.na_values)
         for start in range(first, first + len(table), size):
-            locate = partial(_place, number, start) if looks else None
+            locate = partial(_place, number, start) if share else None
             with _located(start):
-                total += Tally.of(rows(start - first, size), recipe, summarizer, f"{number}:{start}", locate)
+                X = rows(start - first, size)
+                part = share * X.shape[0] / (start + X.shape[0])
+                total += Tally.of(X, recipe, summarizer, f"{number}:{start}", locate, part)
     return _wire().encode(total)
 
 
@@ -123,7 +134,7 @@ def _tables(batches: Batches, names: list[str]) -> Iterator[tuple[int, pa.Table]
         first += len(batch)
 
 
-def _head(frame: Any) -> pa.Table:
+def head(frame: Any) -> pa.Table:
     require_distinct(frame.columns, "the frame")
     if frame.isStreaming:
         raise InputError("this frame is a stream; fit a batch frame, and transform inside foreachBatch")

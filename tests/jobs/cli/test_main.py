@@ -31,7 +31,9 @@ def test_fit_says_what_it_used_and_show_gives_the_numbers():
     assert all(word in done.stdout for word in ("PC1", "basket_value", "customer_id", "text"))
     shown = json.loads(mrpca("show", "model.npz", "--json").stdout)
     frame = pd.read_csv(SAMPLES / "customers.csv").select_dtypes("number")
-    eigenvalues, components, _ = svd_pca(frame.fillna(frame.mean()).to_numpy())
+    eigenvalues, vectors = np.linalg.eigh(frame.corr())
+    eigenvalues, components = eigenvalues[::-1], vectors.T[::-1]
+    components *= np.sign(components[np.arange(len(components)), np.abs(components).argmax(axis=1)])[:, None]
     assert_allclose(shown["eigenvalues"], eigenvalues, atol=1e-10)
     assert_allclose(shown["components"], components[: shown["n_components"]], atol=1e-9)
     assert shown["n_components"] == np.argmax(np.cumsum(eigenvalues) >= 8.5) + 1

@@ -18,7 +18,7 @@ def test_options_are_remembered_and_conflicts_refused(lake):
     lake.write("1.csv")
     lake.update(scale=False, exclude=["d"])
     lake.write("2.csv")
-    lake.update(exclude="d", variance=0.85, missing="mean", mode="regular")
+    lake.update(exclude="d", variance=0.85, missing="auto", mode="regular")
     lake.check_against_fit(scale=False, exclude="d")
     before = lake.snapshot()
     for conflict in (

@@ -126,12 +126,15 @@ def test_gaps_in_any_split_match_pandas(seed, scale):
     X[:, :4][np.random.default_rng(seed).random((400, 4)) < 0.1] = NA
     X[:150, 1] = NA
     frame, pieces = pd.DataFrame(X - 1e6), in_pieces(X, seed)
-    assert_is_pca_of(pca_core.fit(pieces, scale=scale), frame.fillna(frame.mean()).to_numpy(), scale=scale)
+    assert_is_pca_of(
+        pca_core.fit(pieces, scale=scale, missing="mean"), frame.fillna(frame.mean()).to_numpy(), scale=scale
+    )
     assert_is_pca_of(
         pca_core.fit(pieces, scale=scale, missing="drop"), frame.dropna().to_numpy(), scale=scale
     )
     expected = np.linalg.eigvalsh(frame.corr() if scale else frame.cov())[::-1].clip(0)
-    assert_allclose(pca_core.fit(pieces, scale=scale, missing="pairwise").eigenvalues, expected, atol=1e-9)
+    for missing in ("auto", "pairwise"):
+        assert_allclose(pca_core.fit(pieces, scale=scale, missing=missing).eigenvalues, expected, atol=1e-9)
 
 
 def test_an_impossible_pairwise_matrix_is_said_to_be_so():
@@ -187,7 +190,6 @@ def test_counts_past_two_to_the_31():
         ([[1, 2], [3, 1e200]], {}, "row 2, column 'x2'.*limit"),
         (GAPPY, {"missing": "error"}, "row 2, column 'x2'.*missing"),
         ([[1, NA], [2, NA]], {"missing": "drop"}, "--exclude the empty column 'x2'"),
-        ([[1, NA], [2, NA], [NA, 1], [NA, 2]], {"missing": "pairwise"}, "'x1' and 'x2'"),
         (T, {"weights": "x1"}, "row 1, column 'x1'.*weight"),
         (T, {"components": 3}, "only 2"),
         (T, {"variance": 85}, "at most 1"),

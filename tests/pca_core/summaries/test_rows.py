@@ -9,7 +9,7 @@ from scipy import sparse
 import pca_core
 from pca_core import InputError, diagnostics, methods, selection
 from pca_core.models import scatter
-from tests.reference import assert_is_pca_of, svd_pca
+from tests.reference import assert_is_pca_of, limits, svd_pca
 
 
 def wide(n, p, seed=0):
@@ -96,9 +96,9 @@ def test_few_rows_answer_the_analyses():
     assert len(selection.select(model, 2).columns) == 2
     with pytest.raises(InputError, match="30 rows are too few"):
         diagnostics.adequacy(model)
-    assert_allclose(
-        methods.limits(model, 0.01), methods.limits(pca_core.fit(X, components=3, mode="regular"), 0.01)
-    )
+    regular = pca_core.fit(X, components=3, mode="regular")
+    assert_allclose(limits(model), limits(regular))
+    assert_allclose(*(limits(pca_core.solve(x.digest)) for x in (model, regular)))
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,8 @@ def test_leading_pairs_of_many_wide_rows(rule, monkeypatch):
     monkeypatch.undo()
     whole = pca_core.fit(X, **rule)
     assert model.n_components == whole.n_components
-    assert_allclose(methods.limits(model, 0.01), methods.limits(whole, 0.01), rtol=1e-6)
+    assert_allclose(*(limits(pca_core.solve(x.digest)) for x in (model, whole)), rtol=1e-6)
+    assert_allclose(limits(model), limits(whole), rtol=0.01)
 
 
 def test_a_repeated_eigenvalue_is_found_as_often_as_it_occurs():
@@ -135,7 +136,8 @@ def test_float32_products_are_accurate_over_its_whole_range(factor):
     X = (wide(9000, 130) + 300).astype(np.float32)
     X[:, 3] *= np.float32(factor)
     X[:, 5] = X[:, 4] * 2
-    model, (values, _, scores) = pca_core.fit(X, components=130), svd_pca(X.astype(float))
+    frame = pd.DataFrame(X).add_suffix(" units")  # unlike a vector's elements, each has a scale of its own
+    model, (values, _, scores) = pca_core.fit(frame, components=130), svd_pca(X.astype(float))
     assert_allclose(model.eigenvalues, values, rtol=0, atol=2e-8 * values[0])
     assert model.notes == ()
     found = model.transform(X, whiten=True)

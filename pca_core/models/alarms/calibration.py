@@ -1,0 +1,163 @@
+"""From rows to limits: a sample of the training rows, every row of any input, or one night's rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pca_core.base import budget, codec
+from pca_core.base.arrays import Matrix, Rows, Vector, cells_per_row, is_sparse, squared_norms
+from pca_core.base.names import Names
+from pca_core.features.block import Block
+from pca_core.models.alarms import held_out
+from pca_core.models.alarms.limits import ALL_ROWS, SAMPLE, Levels, Limits, Ruler
+from pca_core.models.alarms.watch import Watch
+from pca_core.models.projection import Projection
+from pca_core.summaries.base import Summarizer, alignment
+
+FEWEST = 5  # rows, from which limits can be set
+USUAL = 0.01  # if more of the rows move a constant column, and more than FEWEST do, that is no alarm
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """Some rows that have a verdict."""
+
+    distances: Matrix  # (2, b) T2 and Q
+    weights: Vector
+    moved: float  # the weight of those that move a column which is constant without them
+
+    @classmethod
+    def of(cls, projection: Projection, X: Rows, weights: Vector | None, trained: bool) -> Measured:
+        """Rows of `projection.columns`. Those that it was `trained` on are measured as if they were new."""
+        weights = np.ones(X.shape[0]) if weights is None else weights
+        step = max(budget.block_rows(cells_per_row(X)) // 8, 64)
+        parts = [_measured(projection, X[i : i + step], trained) for i in range(0, X.shape[0], step)]
+        T2, Q, lone = values = np.hstack([np.empty((3, 0)), *parts])
+        judged = ~np.isnan(T2 + Q)
+        return cls(values[:2, judged], weights[judged], float(weights @ lone))
+
+    def ruler(self, projection: Projection) -> Ruler:
+        return Ruler.of(self.distances, self.weights, projection.alarming)
+
+    def levels(self, ruler: Ruler, squares: float) -> Levels:
+        return Levels.of(ruler.levels(self.distances), self.weights, squares)
+
+
+def sampled(projection: Projection, sample: Block, ruler: Ruler | None = None) -> Limits | None:
+    """From training rows, with all the features and a weight each. None if they are too few."""
+    rows = Measured.of(projection, projection.scaling.pick(sample.X), sample.weights, trained=True)
+    if len(rows.weights) < (1 if ruler else FEWEST):
+        return None
+    ruler = ruler or rows.ruler(projection)
+    return _limits(ruler, rows.levels(ruler, float(rows.weights @ rows.weights)), rows.moved, SAMPLE)
+
+
+def carried(limits: Limits, old: Projection, new: Projection, sample: Block | None) -> Limits | None:
+    """The limits of `new`, whose rows are those that `sample` stands for, and otherwise some of `old`'s.
+
+    The earlier rows are not read again. Their distances are moved as those of Gaussian rows would be.
+    """
+    arrived = min(sample.n, new.n_samples) if sample else 0
+    if arrived > 0.9 * new.n_samples or (new.alarming & ~np.isfinite(limits.ruler.spreads)).any():
+        return sampled(new, sample) if sample else None
+    (old_centres, old_spreads), (centres, spreads) = _roots(old), _roots(new)
+    stretch = spreads / old_spreads
+    ruler = Ruler(
+        centres + (limits.ruler.centres - old_centres) * stretch,
+        np.where(new.alarming, limits.ruler.spreads * stretch, np.inf),
+    )
+    levels = limits.levels.standing_for(new.n_samples - arrived)
+    tonight = sampled(new, sample, ruler) if sample else None
+    return replace(limits, ruler=ruler, levels=levels + tonight.levels if tonight else levels)
+
+
+@dataclass(frozen=True, eq=False)
+class Exceedances:
+    """The summary of a calibration."""
+
+    columns: Names
+    fingerprint: str
+    n: float
+    levels: Levels
+    moved: float
+
+    def __add__(self, other: Exceedances) -> Exceedances:
+        alignment(self, other)
+        return replace(
+            self, n=self.n + other.n, levels=self.levels + other.levels, moved=self.moved + other.moved
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrator(Summarizer):
+    projection: Projection
+    watch: Watch | None
+    trained: bool
+    ruler: Ruler | None = None  # from a sample, before the pass
+
+    @property
+    def columns(self) -> Names:
+        return (self.watch or self.projection).columns
+
+    @property
+    def summary_bytes(self) -> int:
+        return 1 << 16
+
+    def measure(self, block: Block) -> Measured:
+        X = block.X[:, self.watch.used] if self.watch else block.X
+        rows = Measured.of(self.projection, X, block.weights, self.trained)
+        if self.watch and not self.trained:
+            return replace(rows, moved=float(block.total(self.watch.moved(block.X) >= 0)))
+        return rows
+
+    def empty(self) -> Exceedances:
+        return self(Block(np.empty((0, len(self.columns)))))
+
+    def __call__(self, block: Block) -> Exceedances:
+        """A weight is a frequency, so a row of weight 3 is worth three."""
+        assert self.ruler is not None
+        rows = self.measure(block)
+        levels = rows.levels(self.ruler, float(rows.weights @ np.minimum(rows.weights, 1)))
+        return Exceedances(self.columns, codec.fingerprint(self.ruler), block.n, levels, rows.moved)
+
+    def limits(self, summary: Exceedances) -> Limits:
+        assert self.ruler is not None
+        return _limits(self.ruler, summary.levels, summary.moved, ALL_ROWS)
+
+
+def _limits(ruler: Ruler, levels: Levels, moved: float, basis: str) -> Limits:
+    return Limits(
+        ruler, levels, basis, bool(moved / levels.weights.sum() <= max(USUAL, FEWEST / levels.rows))
+    )
+
+
+def _measured(projection: Projection, X: Rows, trained: bool) -> Matrix:
+    """(3, b) T2, Q, and whether the row alone moves some column."""
+    X = X.astype(np.float64, copy=False)
+    gaps = None if is_sparse(X) or not (found := np.isnan(X)).any() else found
+    whole = projection.completed(Block(X, gaps))
+    T = projection.project(whole)
+    Q, lone = projection.residual(whole, T), np.zeros(len(T))
+    if trained:
+        growth, lone = projection.unscaled_by(X, squared_norms(T) + Q)
+        values = np.vstack([held_out.distances(projection, T, Q) * growth, lone])
+    else:
+        values = np.vstack([squared_norms(T * projection.whitening), Q, lone])
+    if gaps is not None:
+        values[:2, gaps.all(axis=1)] = np.nan
+    return values
+
+
+def _roots(projection: Projection) -> tuple[Vector, Vector]:
+    """(2,) the mean and the deviation of the cube roots of Gaussian rows' T2 and Q (Wilson and Hilferty)."""
+    values, masses = (
+        projection.rest if projection.alarming[1] and len(projection.rest[0]) else np.ones((2, 1))
+    )
+    k = np.count_nonzero(projection.whitening)
+    means, variances = (
+        np.array([k, masses.sum()]),
+        2 / 9 / np.array([k, masses.sum() ** 2 / (masses @ values)]),
+    )
+    return np.cbrt(means) * (1 - variances), np.cbrt(means) * np.sqrt(variances)
