@@ -5,22 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from jobs.task.actions import Summarize
+from jobs.task.mathematics import MATHEMATICS
 from jobs.task.verbs import VERBS
 from jobs.task.work import Outcome, Part, Work
 from jobs.task.writing import CountedPart, Transform
 from pca_core.base.codec import Codec
-from pca_core.base.options import Scoring
-from pca_core.features.block import Block
-from pca_core.features.extremes import Extremes, Suspect
-from pca_core.methods.em import Expecter
-from pca_core.models.alarms.calibration import Calibrator, Exceedances
-from pca_core.models.alarms.watch import Watch
-from pca_core.models.scorer import Scorer
-from pca_core.stored import schema
-from pca_core.summaries.draw import Draw
-from pca_core.summaries.rows import RowsSummarizer, Stack
-from pca_core.summaries.sample import Sample, SampleSummarizer
-from pca_core.summaries.tally import Tally
 from pca_core.tables.files import File
 from pca_core.tables.formats import LAYOUT_TYPES
 from pca_core.tables.layout import Fault, Request, Split
@@ -38,9 +27,7 @@ class Brief:
 
 
 WIRE = Codec.of(
-    *(cls for cls, _ in (*schema.TYPES.values(), *schema.PROJECTIONS.values())),
-    *(Block, RowsSummarizer, Stack, Sample, SampleSummarizer, Tally, Extremes, Suspect, Scorer, Scoring),
+    *MATHEMATICS,
     *(File, Split, Request, Fault, Parts, *LAYOUT_TYPES, *WRITER_TYPES),
     *(Brief, Work, Summarize, Transform, Outcome, Part, CountedPart, *VERBS),
-    *(Draw, Expecter, Calibrator, Exceedances, Watch),
 )

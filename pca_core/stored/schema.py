@@ -22,6 +22,7 @@ from pca_core.models.alarms.first_format import SeparateLimits
 from pca_core.models.alarms.limits import Levels, Limits, Ruler
 from pca_core.models.linear import Exact, Linear
 from pca_core.models.rotation import Rotation
+from pca_core.stored.state_schema import STATE
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.margins import Margins
 from pca_core.summaries.moments import Moments, MomentsSummarizer
@@ -68,13 +69,6 @@ PROJECTIONS: dict[str, tuple[type, str]] = {
     "sketched": (Linear, _PROJECTION),
     "rough": (Rough, _PROJECTION),
     "kernel": (KernelProjection, f"{_PROJECTION} basis coefficients centre kernel_mean"),
-}
-
-# Their classes belong to `jobs.update`, which gives them to `codec`.
-STATE = {
-    "state": "options present vanished set_aside columns sums models current",
-    "part": "name files summary columns rows cleared",
-    "stamp": "uri size modified_ns changed_ns mark has_rows seen",
 }
 
 

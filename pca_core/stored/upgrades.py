@@ -9,6 +9,7 @@ import numpy as np
 
 from pca_core.base.arrays import EPSILON
 from pca_core.base.codec import VERSION, Archive, Node
+from pca_core.stored.state_schema import STATE_1
 
 Fields = dict[str, Any]
 
@@ -84,8 +85,6 @@ STEPS: dict[int, dict[str, Callable[[Fields, Archive], Fields]]] = {
         "digest": _digest_1,
         "model": _model_1,
         "kernel model": _kernel_model_1,
-        "state": lambda state, _: {"options": {"dict": {"missing": "mean"} | state["options"]["dict"]}},
-        "part": lambda *_: {"cleared": 0},
-        "stamp": lambda stamp, _: {"has_rows": bool(stamp["layout"]), "seen": 0},
+        **STATE_1,
     }
 }
