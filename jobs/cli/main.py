@@ -24,6 +24,7 @@ COMMANDS = {
     "update": "for cron: keep a model up to date, reading only what changed",
     "report": "write an HTML report of a model",
     "select": "keep K of the original columns",
+    "export": "write a model as JSON, SQL or ONNX, to score without mrpca",
     "node-env": "pack the Python that a cluster's nodes run",
 }
 
