@@ -145,6 +145,10 @@ def gappy(n: int, p: int, share: float = 0.01) -> Batches:
         yield pa.record_batch(columns, schema=batch.schema)
 
 
+def holed(n: int, p: int) -> Batches:
+    return gappy(n, p, 0.05)
+
+
 def annotated(n: int, p: int) -> Batches:
     """The paper's data beside two text columns, one of which needs quotes in a CSV file."""
     rng = default_rng(POPULATION)

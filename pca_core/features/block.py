@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -105,9 +106,29 @@ class Block:
         if self.gaps is None:
             origin = self.total(X) / self.n
             return origin, np.subtract(X, origin, out=X if self.scratch else None)
-        D = X if self.scratch else X.copy(order="K")
-        np.copyto(D, 0.0, where=self.gaps)
+        D = self.with_gaps_at(0.0, X if self.scratch else X.copy(order=self.order))
         origin = self.total(D) / np.where(self.counts > 0, self.counts, 1)
         D -= origin
-        np.copyto(D, 0.0, where=self.gaps)
-        return origin, D
+        return origin, self.with_gaps_at(0.0, D)
+
+    @property
+    def order(self) -> Literal["C", "F"]:
+        return "F" if self.X.flags.f_contiguous else "C"
+
+    @cached
+    def places(self) -> Vector:
+        """Of the gaps, counted in that `order`. Indexing by them is far quicker than by a mask."""
+        assert self.gaps is not None
+        return np.flatnonzero(self.gaps.ravel(self.order))
+
+    def gap_cells(self) -> tuple[Vector, Vector]:
+        """The row and the column of each of `places`."""
+        slow = self.places // (length := self.X.shape[self.order == "C"])
+        return (
+            (slow, self.places - slow * length) if self.order == "C" else (self.places - slow * length, slow)
+        )
+
+    def with_gaps_at(self, values: Vector | float, cells: Matrix) -> Matrix:
+        """`cells`, which are contiguous in that `order`, changed in place."""
+        cells.ravel(self.order)[self.places] = values
+        return cells

@@ -16,19 +16,20 @@ from pca_core.base.arrays import Matrix, Vector, squared_norms
 
 SLICE_CELLS = 1 << 18
 DENSE_COLUMNS = 1024  # up to here, a whole P is quicker than its factor
-SMALL = 16  # larger systems are left to LAPACK, whose cost for each call outweighs solving a small one
+SMALL = 32  # larger or few systems are left to LAPACK, whose cost for each call outweighs solving a small one
 
 
 def fill(Z: Matrix, gaps: Matrix, P: Matrix, weights: Vector | None) -> Matrix:
     """Put each gap of Z, which holds 0, at its mean. Returns (p, p) the sum of the gaps' covariances."""
-    pulls, p = Z @ P, len(P)
+    pulls, p, (all_rows, all_columns) = Z @ P, len(P), np.nonzero(gaps)
     doubt = np.zeros(p * p)
-    for rows, columns in _alike(np.flatnonzero(gaps), p, lambda g: g * g):
+    for members in _alike(all_rows, lambda g: g * g):
+        rows, columns = all_rows[members.T], all_columns[members.T]
         cells = columns[:, :, None] * p + columns[:, None, :]
         C = np.linalg.inv(P.take(cells))
         Z[rows, columns] = -np.einsum("rij,rj->ri", C, pulls[rows, columns])
         doubt += np.bincount(
-            cells.ravel(), (C if weights is None else C * weights[rows, None]).ravel(), p * p
+            cells.ravel(), (C if weights is None else C * weights[rows[:, :1], None]).ravel(), p * p
         )
     return doubt.reshape(p, p)
 
@@ -37,28 +38,31 @@ def fill(Z: Matrix, gaps: Matrix, P: Matrix, weights: Vector | None) -> Matrix:
 class Precision:
     """Probabilistic PCA spreads the variance that was not kept evenly. Its P is a multiple of I - W W'."""
 
-    W: Matrix  # (p, k)
+    components: Matrix  # (k, p)
+    lengths: Vector  # (k,) of W's columns, which are the components
 
-    def fill(self, Z: Matrix, places: Vector) -> None:
-        """Put each gap of Z, which holds 0, at its mean. `places` are the gaps, counted along the rows."""
-        W, (p, k) = self.W, self.W.shape
-        U = Z @ W
-        pulls = U @ W.T if p <= DENSE_COLUMNS else None
-        for rows, columns in _alike(
-            places, p, lambda g: g * (g if g <= SMALL and pulls is not None else max(g, k))
-        ):
-            if (g := columns.shape[1]) <= max(k, SMALL) and pulls is not None:
-                by_gap = np.ascontiguousarray(columns.T)
-                Z[rows, columns] = _solved(
-                    self._dense.take(by_gap[:, None] * p + by_gap), pulls[rows.T, by_gap]
-                ).T
+    @cached_property
+    def W(self) -> Matrix:
+        return np.multiply(self.components.T, self.lengths, order="C")
+
+    def fills(self, T: Matrix, rows: Vector, columns: Vector) -> Vector:
+        """The mean of each gap, given its row and column, and the rows' scores with zeros in the gaps."""
+        W, U, (p, k) = self.W, T * self.lengths, self.W.shape
+        found = (W @ U.T).take(columns * len(U) + rows)
+        by_table = max(k, SMALL) if p <= DENSE_COLUMNS else 0
+        for members in _alike(rows, lambda g: g * (g if g <= by_table else max(g, k))):
+            at, g = columns[members], len(members)
+            if g <= by_table:
+                found[members] = _solved(self._dense, at, found[members])
                 continue
-            A, u = W[columns], U[rows[:, 0], :, None]  # (rows, g, k)
-            At = A.transpose(0, 2, 1)
+            At = (A := W[at.T]).transpose(0, 2, 1)
             if g <= k:
-                Z[rows, columns] = np.linalg.solve(np.eye(g) - A @ At, A @ u)[:, :, 0]
+                found[members] = np.linalg.solve(np.eye(g) - A @ At, found[members.T, None])[:, :, 0].T
             else:  # the same, by the smaller system
-                Z[rows, columns] = (A @ np.linalg.solve(np.eye(k) - At @ A, u))[:, :, 0]
+                found[members] = (A @ np.linalg.solve(np.eye(k) - At @ A, U[rows[members[0]], :, None]))[
+                    :, :, 0
+                ].T
+        return found
 
     def blame(self, Z: Matrix) -> Matrix:
         """(b, p) the share of z P z' that would go if one cell took the value that the others predict."""
@@ -71,25 +75,27 @@ class Precision:
         return np.eye(len(self.W)) - self.W @ self.W.T
 
 
-def _alike(places: Vector, p: int, cost: Callable[[int], int]) -> Iterator[tuple[Matrix, Matrix]]:
-    """(r, 1) some rows that each have g gaps, and (r, g) their columns. A row takes `cost(g)` cells."""
-    counts = np.bincount(places // p)
+def _alike(rows: Vector, cost: Callable[[int], int]) -> Iterator[Matrix]:
+    """(g, r) the numbers of the gaps of r rows that each have g. A row takes `cost(g)` cells."""
+    counts = np.bincount(rows)
+    by_row = np.argsort(rows.astype(np.min_scalar_type(len(counts))), kind="stable")
     starts = counts.cumsum() - counts
     for g in (np.flatnonzero(np.bincount(counts)[1:]) + 1).tolist():
-        alike, step = np.flatnonzero(counts == g)[:, None], max(SLICE_CELLS // cost(g), 1)
-        for rows in (alike[i : i + step] for i in range(0, len(alike), step)):
-            yield rows, places[starts[rows] + np.arange(g)] - rows * p
+        alike, step = starts[counts == g], max(SLICE_CELLS // cost(g), 1)
+        for i in range(0, len(alike), step):
+            yield by_row[alike[i : i + step] + np.arange(g)[:, None]]
 
 
-def _solved(A: Matrix, b: Matrix) -> Matrix:
-    """(g, r) the solutions of r positive definite systems, (g, g, r) and (g, r). Both are overwritten."""
-    if (g := len(b)) > SMALL:
-        return np.linalg.solve(A.transpose(2, 0, 1), b.T[:, :, None])[:, :, 0].T
-    for j in range(g - 1):
-        factors = A[j, j + 1 :] / A[j, j]
-        A[j + 1 :, j + 1 :] -= factors[:, None] * A[j, j + 1 :]
-        b[j + 1 :] -= factors * b[j]
+def _solved(P: Matrix, columns: Matrix, b: Matrix) -> Matrix:
+    """(g, r) for each of r sets of g columns, inv(P[columns, columns]) b. A Cholesky factor for all at once."""
+    if (g := len(b)) > SMALL or b.shape[1] < 100:
+        A = P.take(columns.T[:, :, None] * len(P) + columns.T[:, None, :])
+        return np.linalg.solve(A, b.T[:, :, None])[:, :, 0].T
+    R = np.empty((g, g + 1, b.shape[1]))  # its upper triangle, and then b
+    for j in range(g):
+        R[j, j:g], R[j, g] = P.take(columns[j] * len(P) + columns[j:]), b[j]
+        R[j, j:] -= np.einsum("ir,ikr->kr", R[:j, j], R[:j, j:])
+        R[j, j:] /= np.sqrt(R[j, j])
     for j in reversed(range(g)):
-        b[j] /= A[j, j]
-        b[:j] -= A[:j, j] * b[j]
+        b[j] = (R[j, g] - np.einsum("ir,ir->r", R[j, j + 1 : g], b[j + 1 :])) / R[j, j]
     return b

@@ -66,13 +66,10 @@ class Linear(Projection):
         """That is the gap's conditional mean under probabilistic PCA."""
         if block.gaps is None:
             return block.X
-        Z = np.subtract(block.X, self.scaling.mean, order="C")
-        Z /= self.scaling.scale
-        Z.ravel()[places := np.flatnonzero(block.gaps)] = 0
-        self._precision.fill(Z, places)
-        X, columns = block.X.copy(order="C"), places % Z.shape[1]
-        X.ravel()[places] = Z.ravel()[places] * self.scaling.scale[columns] + self.scaling.mean[columns]
-        return X
+        (rows, columns), scaling = block.gap_cells(), self.scaling
+        X = block.with_gaps_at(means := scaling.mean[columns], block.X.copy(order=block.order))
+        fills = self._precision.fills(self.project(X), rows, columns)
+        return block.with_gaps_at(means + fills * scaling.scale[columns], X)
 
     def causes(self, X: Rows) -> tuple[Vector, Vector]:
         step = budget.block_rows(len(self.columns))
@@ -139,7 +136,7 @@ class Linear(Projection):
         (k, p), values = self.components.shape, self.eigenvalues[: self.k]
         noise = (self.total_variance - values.sum()) / (p - k) if p > k else values[-1]
         noise = max(noise, spectrum.ROUNDING * values[0])
-        return Precision(self.components.T * np.sqrt(1 - noise / np.maximum(values, noise)))
+        return Precision(self.components, np.sqrt(1 - noise / np.maximum(values, noise)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

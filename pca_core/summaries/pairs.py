@@ -27,25 +27,29 @@ class Pairs:
 
     @classmethod
     def of(cls, block: Block, D: Matrix, squares: bool) -> Pairs:
-        """The pairs of a block whose deviations are D. Columns without gaps cost nothing."""
+        """The pairs of a block whose deviations are D, which is spoilt. Columns without gaps cost nothing."""
         assert block.gaps is not None
-        gappy = np.flatnonzero(block.gaps.any(axis=0))
-        present = ~block.gaps[:, gappy]
+        p, gappy = D.shape[1], np.flatnonzero(block.gaps.any(axis=0))
+        if len(gappy) > p // 2:
+            gappy = np.arange(p)
+        present = ~(block.gaps if len(gappy) == p else block.gaps[:, gappy])
         weighted = block.weighted(present.astype(np.float64))
 
         def paired(values: Matrix) -> Matrix:
-            sums = np.repeat(block.total(values)[:, None], D.shape[1], axis=1)
+            if len(gappy) == p:
+                return values.T @ weighted
+            sums = np.repeat(block.total(values)[:, None], p, axis=1)
             sums[:, gappy] = values.T @ weighted
             return sums
 
-        N = np.full((D.shape[1], D.shape[1]), float(block.n))
+        N = np.full((p, p), float(block.n))
         N[gappy, :], N[:, gappy] = block.counts[gappy, None], block.counts[gappy]
         if block.weights is None and block.n < 2**24:  # float32 counts exactly this far, and twice as fast
             ones = present.astype(np.float32)
             N[np.ix_(gappy, gappy)] = ones.T @ ones
         else:
             N[np.ix_(gappy, gappy)] = present.T @ weighted
-        return cls(N, paired(D), paired(D * D) if squares else None)
+        return cls(N, paired(D), paired(np.square(D, out=D)) if squares else None)
 
     def moved(self, d: Vector) -> Pairs:
         """The sums after d is added to every row."""

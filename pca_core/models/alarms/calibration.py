@@ -32,7 +32,7 @@ class Measured:
     def of(cls, projection: Projection, X: Rows, weights: Vector | None, trained: bool) -> Measured:
         """Rows of `projection.columns`. Those that it was `trained` on are measured as if they were new."""
         weights = np.ones(X.shape[0]) if weights is None else weights
-        step = max(budget.block_rows(cells_per_row(X)) // 8, 64)
+        step = max(budget.block_rows(cells_per_row(X)) // 2, 64)
         parts = [_measured(projection, X[i : i + step], trained) for i in range(0, X.shape[0], step)]
         T2, Q, lone = values = np.hstack([np.empty((3, 0)), *parts])
         judged = ~np.isnan(T2 + Q)
