@@ -12,6 +12,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -112,6 +113,44 @@ def _parquet(
             writer.write_table(table, row_group_size=len(table))
 
 
+def _orc(batches: Batches, path: Path, _: Data) -> None:
+    """With Arrow's defaults, which are those of pandas."""
+    from pyarrow import orc
+
+    with orc.ORCWriter(str(path)) as writer:
+        for batch in batches:
+            writer.write(pa.table(batch))
+
+
+def _json_lines(batches: Batches, path: Path, _: Data) -> None:
+    with path.open("wb") as file:
+        for batch in batches:
+            pl.DataFrame(batch).write_ndjson(file)
+
+
+def _lake(batches: Batches, path: Path, _: Data, kind: str, plain: bool = False) -> None:
+    """100 daily partitions, or only their data files. Iceberg cannot be moved, so `path` is a link."""
+    rows, home = pa.Table.from_batches(batches), path.parents[1] / f"{path.name}.table"
+    days = (np.arange(len(rows)) * 100 // len(rows) + 20_454).astype("datetime64[D]")
+    rows = rows.append_column("dt", [days])
+    shutil.rmtree(home, ignore_errors=True)
+    if kind == "Delta":
+        from deltalake import write_deltalake
+
+        write_deltalake(home, rows, partition_by="dt")
+    else:
+        from pyiceberg.catalog import load_catalog
+
+        catalog = load_catalog("bench", type="in-memory", warehouse=str(home))
+        catalog.create_namespace("db")
+        table = catalog.create_table("db.t", rows.schema, str(home))
+        table.update_spec().add_identity("dt").commit()
+        table.append(rows)
+    if plain:
+        shutil.rmtree(home / ("_delta_log" if kind == "Delta" else "metadata"))
+    path.symlink_to(home.resolve())
+
+
 def _saved_by(writer: str) -> Callable[[Batches, Path, Data], None]:
     """The whole table, as a library writes it by default."""
 
@@ -166,6 +205,14 @@ SAVED = {
     (form, writer): Form(f"{form} from {writer}", f"-{writer.lower()}.{form.lower()}", _saved_by(writer))
     for form in ("CSV", "Parquet")
     for writer in ("pandas", "Polars", "DuckDB")
+}
+ORC = Form("ORC", ".orc", _orc)
+JSON_LINES = Form("JSON Lines", ".jsonl", _json_lines)
+LAKES = {
+    Form(kind, f"-{kind.lower()}", partial(_lake, kind=kind)): Form(
+        f"{kind}'s plain files", f"-{kind.lower()}-files", partial(_lake, kind=kind, plain=True)
+    )
+    for kind in ("Delta", "Iceberg")
 }
 SMALL_FILES = Form(
     "1,000 CSV files", "-parts", partial(_folder, names=[f"part-{i:05}.csv" for i in range(1000)], form=CSV)
