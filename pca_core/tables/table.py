@@ -31,6 +31,7 @@ class Table:
     titles: tuple[tuple[File, Names], ...] = ()  # each that has a header and no rows
     scope: Scope = field(default_factory=Scope, compare=False)
     blank_types: tuple[tuple[str, str], ...] = ()  # of the columns of files that give no rows
+    rowless: tuple[File, ...] = ()  # all such files
 
     @classmethod
     def open(cls, files: Sequence[File], reading: Reading, na_values: Names = ()) -> Table:
@@ -39,11 +40,7 @@ class Table:
         chosen = scope.chosen(files, na_values)
         settle(opened := chosen or [file for file in files if file.size and not file.lake][-1:])
         table = cls.of(opened, formats.surveys(opened, reading, na_values), scope)
-        if chosen:
-            return table
-        return cls(
-            (), (), scope=scope, blank_types=tuple((name, table.type_of(name)) for name in table.keepable)
-        )
+        return table if chosen else replace(table, files=(), rowless=())
 
     @classmethod
     def of(cls, files: Sequence[File], surveys: Sequence[Survey], scope: Scope | None = None) -> Table:
@@ -60,8 +57,11 @@ class Table:
             if survey.layout
         )
         titles = tuple((file, survey.title) for file, survey in pairs if survey.title)
+        rowless = tuple(file for file, survey in pairs if not survey.layout)
         blanks = {x: type_ for s in surveys for x, type_ in zip_longest(s.title, s.types, fillvalue="string")}
-        return cls(tuple(numbers), tuple(whole), titles, scope or Scope.of(files), tuple(blanks.items()))
+        return cls(
+            tuple(numbers), tuple(whole), titles, scope or Scope.of(files), tuple(blanks.items()), rowless
+        )
 
     @property
     def snapshot(self) -> str | None:

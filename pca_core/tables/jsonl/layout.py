@@ -78,7 +78,8 @@ class JsonLayout(Typed):
             return at_line(lines()[row], column, problem)
 
         wanted = dict.fromkeys(self.columns.path(field)[0] for field in decoder.fields)
-        if (rows := uniform.parse(data, schema, wanted)) is None:
+        exact = {self.columns.path(field)[0] for field in decoder.kept}
+        if (rows := uniform.parse(data, schema, wanted, exact)) is None:
             needed = pa.schema([field for field in schema if field.name in wanted])
             rows, flaws = parsing.parse(data, schema, needed, request.na_values, request.max_bad_rows + 1)
             if flaws and not request.max_bad_rows:

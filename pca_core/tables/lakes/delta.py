@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from pca_core.base import storage
 from pca_core.base.errors import InputError, require_extra
+from pca_core.base.storage.hdfs import config
 from pca_core.tables.arrow import nesting
 from pca_core.tables.files import File, deletion
 from pca_core.tables.lakes.lake import FIELD_IDS, Lake, explained, noted, range_between, snapshot_number
@@ -104,11 +105,12 @@ class Delta(Lake):
         if not (colon and scheme.isalnum()):
             return path if path.startswith("/") else f"{self.uri}/{path}"
         uri = storage.resolve(f"{scheme}:/{rest}" if rest.startswith("/") else f"{scheme}:///{rest}")
-        root = storage.real(self.uri)
+        root = config.locate(self.uri) if storage.is_hdfs(self.uri) else storage.real(self.uri)
         return self.uri + uri[len(root) :] if uri.startswith(f"{root}/") else uri
 
 
 def _address(uri: str) -> str:
+    uri = config.locate(uri) if storage.is_hdfs(uri) else uri
     path = storage.path_of(uri)
     return Path(uri).as_uri() if storage.is_local(uri) else uri.removesuffix(path) + quote(path, "/=")
 
