@@ -43,7 +43,7 @@ def parse(
             flaws[i] = str(error)
             if len(flaws) == most:
                 break
-    return _read(_written(good), _pinned(needed)), flaws
+    return _table(good), flaws
 
 
 def completed(rows: Any, needed: pa.Schema) -> Any:
@@ -161,9 +161,9 @@ def _mended(value: Any, field: pa.Field, missing: frozenset[str], above: str = "
     )
 
 
-def _written(rows: list[dict[str, Any]]) -> bytes:
-    """Lines that Arrow accepts."""
-    return "\n".join(map(json.dumps, _uniform(rows))).encode()
+def _table(rows: list[dict[str, Any]]) -> Any:
+    """Of Python's objects. Unlike Arrow's parser, they may hold NaN."""
+    return pa.Table.from_struct_array(pa.array(_uniform(rows))) if any(rows) else pa.table({})
 
 
 def _majority(lines: Sequence[bytes]) -> Any:
@@ -171,7 +171,7 @@ def _majority(lines: Sequence[bytes]) -> Any:
     for line in lines:
         with suppress(ValueError):
             rows.append(_loaded(line))
-    return _as_text(_written(rows))
+    return _table(rows)
 
 
 def _uniform(values: list[Any]) -> list[Any]:
@@ -187,6 +187,10 @@ def _uniform(values: list[Any]) -> list[Any]:
     values = [
         x + 0 if sort is float and type(x) is bool else x if sort_of(x) is sort else None for x in values
     ]
+    if sort is float and not all(x is None or (type(x) is int and abs(x) < 2**63) for x in values):
+        return [x if x is None else float(str(x)) for x in values]
+    if sort is str:
+        return [x and x.encode(errors="replace").decode() for x in values]
     if sort is list:
         items = iter(_uniform([item for x in values for item in x or ()]))
         return [x and [next(items) for _ in x] for x in values]

@@ -146,6 +146,17 @@ def test_json_with_absent_keys_and_late_fractions(tmp_path):
     assert_has_eigenvalues_of(model, pa.table(pd.DataFrame(rows)))
 
 
+@pytest.mark.parametrize("more", [{}, {"tags": ["x"]}], ids=["flat", "nested"])
+@pytest.mark.parametrize("gap", [None, float("nan")])
+def test_json_with_gaps_and_text(tmp_path, more, gap):
+    rows = [{"name": f"é:{i}" if i % 9 else None} | row | more for i, row in enumerate(ROWS)]
+    rows = [row | {"b": gap} if i % 5 == 1 else row for i, row in enumerate(rows)]
+    path = save(tmp_path / "a.jsonl", lines(rows[1:], ensure_ascii=False))
+    assert_has_eigenvalues_of(model := jobs.fit(path, split_size=300), pa.table(pd.DataFrame(rows[1:])))
+    jobs.transform(model, path, tmp_path / "out.parquet", keep="name", split_size=3000)
+    assert pq.read_table(tmp_path / "out.parquet")["name"].to_pylist() == [row["name"] for row in rows[1:]]
+
+
 def test_a_number_under_a_late_key_is_never_lost(tmp_path):
     rows = [row | ({"e": row["a"] ** 2} if 1400 <= i < 1600 else {}) for i, row in enumerate(ROWS)]
     path = save(tmp_path / "a.jsonl", lines(rows))
