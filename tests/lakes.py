@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.testing import assert_allclose
 
-from tests.reference import correlated, svd_pca
+from tests.reference import correlated
 
 FIRST_DAY = date(2027, 1, 1)
 
@@ -30,13 +30,11 @@ def rows_of(number, n=40, seed=None, columns="abc"):
 
 
 def assert_has_eigenvalues_of(model, rows, columns=None):
-    """Of an Arrow table, with each gap at its column's mean."""
-    columns = columns or [name for name in rows.schema.names if pa.types.is_floating(rows[name].type)]
-    X = np.column_stack([rows[name].to_numpy() for name in columns]).astype(float)
-    assert (sorted(model.columns), model.n_samples) == (sorted(columns), len(X))
-    assert_allclose(
-        model.eigenvalues, svd_pca(np.where(np.isnan(X), np.nanmean(X, axis=0), X))[0], atol=1e-10, rtol=0
-    )
+    """Of an Arrow table's correlations, pair by pair if it has gaps."""
+    columns = list(columns or (name for name in rows.schema.names if pa.types.is_floating(rows[name].type)))
+    assert (sorted(model.columns), model.n_samples) == (sorted(columns), len(rows))
+    expected = np.linalg.eigvalsh(rows.select(columns).to_pandas().corr())[::-1].clip(0)
+    assert_allclose(model.eigenvalues, expected, atol=1e-10, rtol=0)
 
 
 class Delta:

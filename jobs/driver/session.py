@@ -46,7 +46,7 @@ class Session:
     def request(
         self, numbers: Names, na_values: Names, rows: int = 0, keep: Names = (), sparse: bool = True
     ) -> Request:
-        rows = rows or budget.block_rows(len(numbers))
+        rows = rows or budget.block_rows(max(len(numbers), 1))
         most_bad, cores = self.reading.max_bad_rows, self.launch.cores
         return self.table.requesting(
             Request(numbers, keep, na_values, most_bad, rows, sparse, cores, self.runner.memory)

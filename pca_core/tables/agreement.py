@@ -16,22 +16,26 @@ def require_alike(lacking: Example, absent: Names, having: Example, way_out: str
     """Refuse to take the columns that one file lacks, and another has, for gaps."""
     (layout, file), (other, other_file) = lacking, having
     ours, theirs = _numeric(layout), _numeric(other)
-    shared = len(ours) - len(outside(ours, theirs))
+    ours, theirs = (ours, theirs) if ours or theirs else (layout.names, other.names)
     if layout.is_by_place or other.is_by_place:
         why = "and columns without names cannot be matched"
     elif len(
         outside(lists := [name.rpartition("[")[0] for name in absent if "[" in name], layout.keepable)
     ) < len(lists):
         why = f"and its lists are shorter than those of {other_file}"
-    elif not ours or (
-        file.values is None and (2 * shared <= min(len(ours), len(theirs)) or 4 * shared < len(theirs))
-    ):
+    elif file.values is None and shares_few(ours, theirs):
         why = f"and it shares too few with {other_file} to be part of one table"
     else:
         return
     raise InputError(
         f"{file} has no column {listed(absent)}; its columns are {listed(layout.names)}, {why}{way_out}"
     )
+
+
+def shares_few(ours: Names, theirs: Names) -> bool:
+    """No more than half of the fewer columns, or under a quarter of `theirs`."""
+    shared = len(ours) - len(outside(ours, theirs))
+    return 2 * shared <= min(len(ours), len(theirs)) or 4 * shared < len(theirs)
 
 
 def note(names: Sequence[str], files: Sequence[File], total: int) -> str:

@@ -171,6 +171,10 @@ class Layout(ABC):
         """Whether the columns have only the names that their places give them."""
         return False
 
+    @property
+    def has_decimal_commas(self) -> bool:
+        return False
+
     def spelling(self, names: Names, na_values: Names) -> Spelling:
         """How --where must read these columns."""
         return Spelling(na_values)

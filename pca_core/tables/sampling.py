@@ -7,8 +7,10 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from pca_core.base import budget
 from pca_core.base.arrays import Rows, cells_per_row, stack
@@ -26,19 +28,28 @@ OPENED_BYTES = 128 << 20  # opening a wide row group decodes all of it, so open 
 
 
 def sample(table: Table, request: Request, vet: Callable[[Rows], object], kept: Kept | None = None) -> Rows:
-    """Evenly spaced rows of `request.numbers`, with NaN in the gaps. `vet` may raise a CellError.
+    """Evenly spaced rows of `request.numbers`, with NaN in the gaps. `vet` may raise a CellError."""
+    return sample_with_cells(table, request, vet, kept)[0]
+
+
+def sample_with_cells(
+    table: Table, request: Request, vet: Callable[[Rows], object], kept: Kept | None = None
+) -> tuple[Rows, Any]:
+    """The `sample`, and an Arrow table of the same rows of `request.keep`, or None.
 
     Each place gives its first batch. A large, wide row group is decoded whole, so it gives all, to be `kept`.
     """
     opened = OPENED_BYTES // (table.reader_bytes() + 1)
     splits = list(table.splits(max(table.size // PLACES, MIN_PLACE_BYTES) if opened > 1 else MIN_PLACE_BYTES))
-    parts = [np.empty((0, len(request.numbers)))]
+    parts, cells = [np.empty((0, len(request.numbers)))], list[Any]()
 
     def take(batch: Batch, share: float) -> None:
         n, count = batch.X.shape[0], int(budget.sample_rows(cells_per_row(batch.X)) * share)
         rows = np.linspace(0, n - 1, min(n, max(count, 1))).astype(int)
         try:
-            parts.append(checks.cells(batch.X[rows], request.numbers, request.na_values).widened().X)
+            X = batch.X[rows]
+            parts.append(checks.cells(X, request.numbers, request.na_values).widened().X if X.shape[1] else X)
+            cells.extend([batch.kept.take(rows)] if request.keep else [])
             vet(parts[-1])
         except CellError as error:
             raise BadInput(batch.fault(rows[error.row], error.column, error.problem)) from None
@@ -50,7 +61,7 @@ def sample(table: Table, request: Request, vet: Callable[[Rows], object], kept: 
                 take(batch := piece(), batch.size / split.size)
             if any(part.shape[0] for part in parts):
                 break
-        return stack(parts)
+        return stack(parts), pa.concat_tables(cells) if cells else None
     places = max(1, min(PLACES, opened, len(splits)))
     request = replace(request, rows=2 * budget.sample_rows(len(request.numbers)) // places)
     starts = np.linspace(0, len(splits) - 1, places).astype(int).tolist()
@@ -61,7 +72,7 @@ def sample(table: Table, request: Request, vet: Callable[[Rows], object], kept: 
                 take(batch := piece(), 1 / places)
                 if (wanted := wanted - batch.X.shape[0]) <= 0:
                     break
-    return stack(parts)
+    return stack(parts), pa.concat_tables(cells) if cells else None
 
 
 def every_row(table: Table, request: Request) -> Rows:

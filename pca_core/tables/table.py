@@ -77,6 +77,12 @@ class Table:
             found += tuple(dict.fromkeys(outside(names, found)))
         return found
 
+    @property
+    def whole_columns(self) -> Names:
+        """The `keepable` ones that hold each value once: a struct, and not its fields too."""
+        nested = {name for name in self.keepable if self.type_of(name).startswith("struct")}
+        return tuple(x for x in self.keepable if not any(x.startswith(f"{name}.") for name in nested))
+
     def type_of(self, name: str) -> str:
         """The one type in which a kept column comes from every file."""
         own = {layout.type_of(name) for layout in self.layouts if not layout.absent((name,))}
@@ -154,7 +160,7 @@ class Table:
             kinds = kinds | {
                 n: NUMBER if i is not None else kinds[n].replace(NUMERALS, "text") for n, i in was
             }
-        recipe, skipped = Recipe.choose(kinds, intake)
+        recipe, skipped = Recipe.choose(kinds, intake, tuple(outside(self.keepable, tuple(kinds))))
         self.require(recipe.inputs, f"; mend the file, or --exclude the column{way_out}")
         return recipe, skipped
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from pca_core.base.arrays import Rows, dense
 from pca_core.base.errors import CellError, InputError
-from pca_core.base.names import FEATURES, find, outside
+from pca_core.base.names import find, outside
 from pca_core.tables import partitions
 from pca_core.tables.arrow import types
 from pca_core.tables.files import File
@@ -39,14 +39,15 @@ class View:
         numbers = tuple(name for name in request.numbers if name not in self.lacking)
         wanted = tuple(dict.fromkeys(request.keep + self.tested))
         absent = {name for name in wanted if layout.absent((name,))}
+        keep = tuple(name for name in wanted if name not in absent)
         self.own = replace(
             request,
-            numbers=numbers or (_any_number(layout),),  # by which the rows are counted
-            keep=tuple(name for name in wanted if name not in absent),
+            numbers=numbers,
+            keep=keep if keep or numbers else layout.keepable[:1],  # by which the rows are counted
             lacking=tuple(sorted(absent | self.lacking)),
         )
         self.spelling = layout.spelling(tuple(set(self.tested) - absent), request.na_values)
-        self.is_plain = not (self.lacking or wanted)
+        self.is_plain = not (self.lacking or self.own.keep or wanted)
 
     def batch(self, piece: Callable[[], Batch], file: File) -> Batch:
         batch, request = piece(), self.request
@@ -98,10 +99,6 @@ class View:
     def _constant(self, name: str, file: File, rows: int) -> Any:
         value = partitions.value(partitions.text(file, name), self.types.get(name, "string"))
         return pa.repeat(value[0], rows) if value[0].is_valid else pa.nulls(rows, value.type)
-
-
-def _any_number(layout: Layout) -> str:
-    return next(name for name, kind in zip(layout.names, layout.kinds, strict=True) if kind in FEATURES)
 
 
 def _taken(X: Rows, places: Any) -> Rows:

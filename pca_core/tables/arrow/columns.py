@@ -158,13 +158,13 @@ class Columns:
 
     def dtype(self, index: Sequence[int] | Vector) -> type:
         """That of the matrix of these columns."""
-        return np.float32 if (self._bytes[self._cells[0][index]] == 4).all() else np.float64
+        return np.float32 if (self._bytes[self._cells[0][np.asarray(index, int)]] == 4).all() else np.float64
 
     def matrix(
         self, table: pa.Table | pa.RecordBatch, index: Sequence[int] | Vector, na_values: Names = ()
     ) -> Rows:
         """(b, len(index)) the columns at these positions, with NaN for null. Sparse vectors stay sparse."""
-        fields = self.fields_of(wanted := np.asarray(index))
+        fields = self.fields_of(wanted := np.asarray(index, int))
         if odd := [f for f in fields if self.field_kinds[f] not in _READABLE]:
             raise InputError(f"column {self.fields[odd[0]]!r} is {self.field_kinds[odd[0]]}, not numbers")
         singles = [field for field in fields if not self.widths[field]]
@@ -175,7 +175,7 @@ class Columns:
         for i in (i for i, field in enumerate(singles) if field in self.strings):
             name = self.fields[singles[i]]
             chosen = chosen.set_column(i, name, _parsed(chosen.column(i), name, na_values))
-        parts = [to_matrix(chosen)] if singles else []
+        parts = [to_matrix(chosen)] if singles else [np.empty((len(table), 0))] * (not fields)
         starts, start = np.zeros(len(self.fields), int), len(singles)
         starts[singles] = range(start)
         for field in fields:

@@ -39,5 +39,5 @@ def totals_in(columns: Sequence[Any], X: Rows, first: bool, last: bool, skipping
 
 def _is_mentioned(column: Any) -> bool:
     strings = column.dictionary if pa.types.is_dictionary(column.type) else column
-    data = strings.buffers()[1 if pa.types.is_string_view(strings.type) else 2 :]
+    data = strings.buffers()[2:]
     return any(buffer is not None and next(totals.mentions(buffer.to_pybytes()), -1) >= 0 for buffer in data)

@@ -15,8 +15,8 @@ SPARK_FIELDS = ["type", "size", "indices", "values"]  # a dense vector has type 
 
 def to_matrix(table: pa.Table | pa.RecordBatch) -> Matrix:
     """Numeric fields as one matrix, in one library call. It is float32 if they all are, or else float64."""
-    if not table.num_rows:
-        return np.empty((0, table.num_columns))
+    if not (table.num_rows and table.num_columns):
+        return np.empty((table.num_rows, table.num_columns))
     batch, *more = table.to_batches() if isinstance(table, pa.Table) else [table]
     if more:
         batch = table.combine_chunks().to_batches()[0]

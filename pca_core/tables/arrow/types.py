@@ -31,9 +31,13 @@ def unpacked(text: str) -> pa.Schema:
 
 
 def bare(type_: pa.DataType) -> pa.DataType:
-    """Without the ids that a lake's table gives to nested fields."""
+    """Without a lake's ids of nested fields, and without views, which few kernels take."""
+    if type_ in (views := {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}):
+        return views[type_]
     if pa.types.is_struct(type_):
         return pa.struct([(field.name, bare(field.type)) for field in type_])
+    if pa.types.is_dictionary(type_):
+        return pa.dictionary(type_.index_type, bare(type_.value_type), type_.ordered)
     if pa.types.is_map(type_):
         return pa.map_(bare(type_.key_type), bare(type_.item_type))
     return (

@@ -58,7 +58,7 @@ class Decoder:
             request,
             labels,
         )
-        self.index = np.array(positions(request.numbers, columns.names, str(file)))
+        self.index = np.array(positions(request.numbers, columns.names, str(file)), int)
         self.kept = positions(request.keep, columns.fields, str(file))
         self.fields = sorted({*columns.fields_of(self.index), *self.kept, *labels})
 
@@ -113,7 +113,11 @@ class Decoder:
 
     def _odd(self, rows: Any, X: Rows, ends: tuple[bool, bool]) -> dict[int, str]:
         """Row -> why it may be no data, by the rule for the edges of text. Vectors are no one's report."""
-        if not (self.screen.judges_edges and any(ends)) or is_sparse(X) or any(self.columns.widths):
+        if (
+            not (self.screen.judges_edges and any(ends) and X.shape[1])
+            or is_sparse(X)
+            or any(self.columns.widths)
+        ):
             return {}
         label = self.columns.column(rows, self.labels[0]) if self.labels and self.labels[0] < 3 else None
         X, n, found = X[:, :: -(-X.shape[1] // edges.COLUMNS)], len(X), dict[int, str]()

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from pca_core.base.names import Names
+from pca_core.tables.arrow import types
 from pca_core.tables.arrow.columns import Columns
 from pca_core.tables.columnar.decoder import Decoder, Screen
 from pca_core.tables.columnar.layout import Columnar, Group, groups_of, sound
@@ -50,7 +51,7 @@ def recognises(head: Head) -> bool:
 def survey(head: Head, na_values: Names) -> Survey:
     file, is_stream = head.file, not head.start.startswith(_FILE)
     with open_planned(file) as handle, sound(file, "Arrow"):
-        schema = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(handle).schema
+        schema = _without_views((pa.ipc.open_stream if is_stream else pa.ipc.open_file)(handle).schema)
     if not (schema.names and any(map(len, _batches(file, is_stream, [0])))):
         return Survey.of_schema(schema, file)
 
@@ -76,7 +77,15 @@ def _batches(
     options = pa.ipc.IpcReadOptions(included_fields=tops, use_threads=False)
     with open_planned(file) as handle, sound(file, "Arrow"):
         if is_stream:
-            yield from islice(pa.ipc.open_stream(handle, options=options), start, stop)
+            batches: Any = islice(reader := pa.ipc.open_stream(handle, options=options), start, stop)
         else:
             reader = pa.ipc.open_file(handle, options=options)
-            yield from map(reader.get_batch, range(reader.num_record_batches)[start:stop])
+            batches = map(reader.get_batch, range(reader.num_record_batches)[start:stop])
+        schema = _without_views(reader.schema)
+        yield from batches if schema == reader.schema else (batch.cast(schema) for batch in batches)
+
+
+def _without_views(schema: pa.Schema) -> pa.Schema:
+    """Polars writes its text so."""
+    fields = (x.with_type(types.bare(x.type)) if "_view" in str(x.type) else x for x in schema)
+    return pa.schema(fields, schema.metadata)

@@ -65,6 +65,10 @@ class TextLayout(Layout):
     def is_by_place(self) -> bool:
         return not (self.has_header or self.named)
 
+    @property
+    def has_decimal_commas(self) -> bool:
+        return self.decimal == ","
+
     def spelling(self, names: Names, na_values: Names) -> Spelling:
         kinds = {name: self.kinds[positions([name], self.names, "the file")[0]] for name in names}
         numeric = {name for name, kind in kinds.items() if kind in (NUMBER, *KEYS)}
@@ -169,7 +173,7 @@ class TextLayout(Layout):
             self._strays,
             ends_in_number=self.width - 1 in numbers and self.cell_kinds[self.width - 1] != EMPTY,
         )
-        span = range(min(numbers), max(numbers) + 1)
+        span = range(min(numbers), max(numbers) + 1) if numbers else range(0)
         plain = set(self.cell_kinds[span.start : span.stop]) <= {NUMBER, EMPTY}
         return Parser(
             mender, request, span if plain else range(0), self.multiline, self.is_serial, self.decimal_told
@@ -179,7 +183,7 @@ class TextLayout(Layout):
         return self.dialect.record_end(data, wary=self.multiline)
 
     def _chunk_bytes(self, request: Request) -> int:
-        return max(request.rows * len(request.numbers) * CELL_BYTES, MIN_CHUNK_BYTES)
+        return max(request.rows * max(len(request.numbers), 1) * CELL_BYTES, MIN_CHUNK_BYTES)
 
 
 _parser = lru_cache(maxsize=8)(TextLayout.parser)

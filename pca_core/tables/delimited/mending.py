@@ -53,6 +53,12 @@ class Mender:
         quoted_after_space = self.dialect.padded and self.dialect.has_quotes(chunk.data)
         if quoted_after_space or self._is_cut_short(chunk) or self.strays.of(chunk).may_be_doubted(chunk):
             return True
+        if (
+            not self.numbers
+            and self.preamble
+            and self.names[-1].encode(errors="surrogateescape") in chunk.data
+        ):
+            return True  # no number would give away a repeated header
         return self.has_labels and bool(self.strays.totals(chunk))
 
     @property
@@ -79,7 +85,9 @@ class Mender:
         writer = csv.writer(text, delimiter=self.dialect.delimiter, quoting=csv.QUOTE_ALL)
         for i, record in enumerate(records):
             flaw, label = self._flaw(record), labelled.get(tuple(record.cells))
-            if flaw and self._is_names(record):
+            if not self.numbers and self._is_header_again(record):
+                continue
+            if flaw and self.numbers and self._is_names(record):
                 since = bisect_right(records, lines[-1], hi=i, key=lambda r: r.line) if lines else 0
                 is_amid = bool(lines or not self._is_at_top(chunk)) and not self._is_at_end(
                     chunk, records[i + 1 :]
@@ -196,7 +204,7 @@ class Mender:
         return self.preamble is not None and all(
             j < len(record.cells)
             and unguarded(record.cells[j]).lstrip("\ufeff# ") == self.names[j].lstrip("# ")
-            for j in self.numbers
+            for j in self.numbers or range(len(self.names))
         )
 
 

@@ -180,7 +180,7 @@ class Parser:
             X, kept = self._parse(data, self.as_saved)
         except pa.ArrowInvalid:
             return None
-        all_gaps = np.isnan(X[np.isnan(X[:, 0])]).all(axis=1).any()
+        all_gaps = not X.shape[1] or np.isnan(X[np.isnan(X[:, 0])]).all(axis=1).any()
         return None if all_gaps and self.mender.has_bare_row(data) else (X, kept)
 
     def _parse(self, data: bytes, dialect: Any) -> tuple[Matrix, Any]:

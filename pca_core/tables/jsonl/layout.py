@@ -55,7 +55,7 @@ class JsonLayout(Typed):
         return self.coding.place(fault)
 
     def pieces(self, split: Split, request: Request) -> Pieces:
-        size = max(request.rows * len(request.numbers) * CELL_BYTES, MIN_CHUNK_BYTES)
+        size = max(request.rows * max(len(request.numbers), 1) * CELL_BYTES, MIN_CHUNK_BYTES)
         decoder = Decoder(
             self.columns, self.screen, split.file, request, self.screen.label_fields(self.columns)
         )

@@ -91,7 +91,7 @@ class ParquetLayout(Columnar):
 
     def batch_rows(self, numbered: Numbered) -> int:
         decoder = numbered.decoder
-        size, p = decoder.request.rows, len(decoder.index)
+        size, p = decoder.request.rows, max(len(decoder.index), 1)
         if any(self.columns.widths):
             size = min(size, max(LIST_CELLS // p, EFFICIENT_ROWS // 2))
         size *= _sparseness(decoder.file, p, numbered.rows) if decoder.request.sparse else 1

@@ -14,6 +14,8 @@ from pyarrow import feather, orc
 import jobs
 import pca_core
 from pca_core import InputError, Note
+from pca_core.tables import sampling
+from pca_core.tables.layout import Request
 from pca_core.tables.listing import list_files
 from pca_core.tables.reading import Reading
 from pca_core.tables.table import Table
@@ -68,6 +70,22 @@ def test_flat_and_nested(tmp_path, form, split_size):
     found = pq.read_table(out)
     assert found.select(["user_id", "s"]).to_pylist() == NESTED.select(["user_id", "s"]).to_pylist()
     assert set(found["s.when"].to_pylist()) == {"2027-01-02 03:04:05"}
+
+
+@pytest.mark.parametrize("form", [*WRITERS, "CSV"])
+def test_a_request_for_no_numbers(tmp_path, form):
+    rows = FLAT.append_column("shop", [[f"s{i}" for i in range(N)]])
+    text = rows.to_pandas().to_csv(index=False).splitlines(keepends=True)
+    WRITERS.get(form, lambda _, path: save(path, "".join([*text[:99], ",,,,\n", text[0], *text[99:]])))(
+        rows, tmp_path / "a"
+    )
+    table = Table.open(list_files([tmp_path]), Reading())
+    for keep in (), ("shop",):
+        request = table.requesting(Request((), keep))
+        assert np.vstack([piece().X for piece in table.read(table.files[0], request)]).shape == (N, 0)
+    sampled, cells = sampling.sample_with_cells(table, table.requesting(Request(("a",), keep)), len)
+    assert sampled[:, 0].tolist() == [X[int(name[1:]), 0] for name in cells["shop"].to_pylist()]
+    assert sampling.sample_with_cells(table, request, len)[1].num_rows > 99
 
 
 def test_every_format_is_split_and_travels_to_tasks(tmp_path):
