@@ -1,10 +1,13 @@
 """Delta Lake and Iceberg tables, written and read by their own libraries, behind the same verbs."""
 
+import os
 from datetime import date, datetime, timedelta, timezone
 
 import numpy as np
 import pyarrow as pa
 from numpy.testing import assert_allclose
+from pyarrow import fs
+from pyiceberg.io.pyarrow import PyArrowFileIO
 
 from tests.reference import correlated
 
@@ -72,11 +75,16 @@ class Delta:
         self.table.optimize.compact()
 
 
+class OnHdfs(PyArrowFileIO):
+    def _initialize_fs(self, scheme, netloc=None):
+        from hdfs_native.fsspec import HdfsFileSystem
+
+        return fs.PyFileSystem(fs.FSSpecHandler(HdfsFileSystem("127.0.0.1", 8020)))
+
+
 class Iceberg:
     def __init__(self, uri, scratch):
         """`scratch` is a local folder for the catalog."""
-        import os
-
         from pyiceberg.catalog import load_catalog
 
         self.uri, self.catalog_uri = str(uri), f"sqlite:///{scratch}/catalog.db"
@@ -87,6 +95,8 @@ class Iceberg:
             "s3.access-key-id": os.environ["AWS_ACCESS_KEY_ID"],
             "s3.secret-access-key": os.environ["AWS_SECRET_ACCESS_KEY"],
         }
+        if self.uri.startswith("hdfs:"):  # Arrow's own client would need libhdfs
+            s3 = {"py-io-impl": f"{__name__}.OnHdfs"}
         self.catalog = load_catalog("ours", type="sql", uri=self.catalog_uri, **s3)
         self.catalog.create_namespace_if_not_exists("db")
 

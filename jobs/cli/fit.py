@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 import jobs
-from jobs.cli import text
+from jobs.cli import facts, text
 from jobs.cli.arguments import Parser
 from jobs.runners.launch import Launch
 from pca_core.methods.base import Options
@@ -17,10 +17,12 @@ def configure(parser: Parser) -> None:
     parser.add_inputs()
     parser.add_output("MODEL", "the model file to write")
     parser.add_options(*Options.GROUPS, Reading, Launch)
+    facts.add_option(parser)
 
 
 def run(arguments: Namespace) -> None:
     uri = files.require_place_for_model(arguments.output, arguments.keywords.pop("overwrite", False))
-    model = jobs.fit(arguments.inputs, **arguments.keywords)
-    files.write(model, uri)
-    print(text.overview(model))
+    with facts.printed(arguments):
+        model = jobs.fit(arguments.inputs, **arguments.keywords)
+        files.write(model, uri)
+        print(text.overview(model))

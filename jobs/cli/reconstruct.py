@@ -14,5 +14,4 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    rows = jobs.reconstruct(arguments.model, arguments.inputs, arguments.output, **arguments.keywords)
-    transform.wrote(rows, arguments)
+    transform.write(jobs.reconstruct, arguments)

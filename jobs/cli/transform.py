@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import logging
 from argparse import Namespace
+from collections.abc import Callable
 
 import jobs
+from jobs.cli import facts
 from jobs.cli.arguments import Parser
 from jobs.driver.scoring import Gaps, Shape
 from jobs.runners.launch import Launch
 from pca_core.base.options import Scoring
 from pca_core.tables.reading import Reading
+from pca_core.tables.sink import Filing
 
-OUT = "a .parquet, .csv or .tsv file (text may add .gz), - for standard output, or a new folder of parts"
+OUT = "a .parquet, .csv or .tsv file (text may add .gz), - for standard output, or a folder of parts"
 
 
 def configure(parser: Parser, scoring: tuple[str, ...] = ()) -> None:
@@ -25,14 +28,19 @@ def configure(parser: Parser, scoring: tuple[str, ...] = ()) -> None:
 def add_options(parser: Parser, scoring: tuple[str, ...] = ()) -> None:
     parser.add_options(Shape, only=["keep"] if scoring else ())
     parser.add_options(Scoring, only=scoring)
-    parser.add_options(Gaps, Reading, Launch)
+    add_file_options(parser)
+
+
+def add_file_options(parser: Parser) -> None:
+    parser.add_options(Filing, Gaps, Reading, Launch)
+    facts.add_option(parser)
 
 
 def run(arguments: Namespace) -> None:
-    wrote(
-        jobs.transform(arguments.model, arguments.inputs, arguments.output, **arguments.keywords), arguments
-    )
+    write(jobs.transform, arguments)
 
 
-def wrote(rows: int, arguments: Namespace) -> None:
+def write(verb: Callable[..., int], arguments: Namespace) -> None:
+    with facts.printed(arguments):
+        rows = verb(arguments.model, arguments.inputs, arguments.output, **arguments.keywords)
     logging.getLogger("mrpca").info("Wrote %s rows to %s", f"{rows:,}", arguments.output)

@@ -1,6 +1,6 @@
 """Make STATE/current.npz what `mrpca fit INPUT...` would give now, reading only what changed. It is silent
 unless stderr is a terminal. Memory grows with p squared. Exit codes: 1 failed, 2 bad call or input,
-3 held by --max-drift, 4 already running.
+3 held by --max-drift, 4 another run is at work, or committed first.
 """
 
 from __future__ import annotations
@@ -10,12 +10,12 @@ import sys
 from argparse import Namespace
 
 import pca_core
-from jobs.cli import text
+from jobs.cli import facts, text
 from jobs.cli.arguments import Parser
 from jobs.runners.launch import Launch
 from jobs.update import Busy, Run, restore, update
-from jobs.update.folder import Folder
 from jobs.update.settings import Retention, Tonight
+from jobs.update.verbs import folder_at
 from pca_core.base.errors import InputError
 from pca_core.methods.base import Options
 from pca_core.tables.reading import Reading
@@ -26,10 +26,13 @@ HELD, BUSY = 3, 4
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("state", metavar="STATE", help="a local folder for the models, summaries and log")
+    parser.add_argument(
+        "state", metavar="STATE", help="a folder for models and summaries, here or on HDFS or S3"
+    )
     parser.add_inputs("*")
     parser.add_argument("--restore", type=int, metavar="N", help="make model N current; takes no INPUT")
     parser.add_options(Retention, Tonight, *Options.GROUPS, Reading, Launch)
+    facts.add_option(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -41,7 +44,9 @@ def run(arguments: Namespace) -> int:
     except Busy as error:
         log.error("mrpca: %s", error)
         return BUSY
-    folder = Folder(arguments.state)
+    folder = folder_at(arguments.state)
+    if arguments.json:
+        print(done.json)
     if done.drift and done.outcome == "held":
         log.error(
             "mrpca: the model turned by %.3g degrees, more than --max-drift; the current model stays. "
@@ -50,7 +55,7 @@ def run(arguments: Namespace) -> int:
             folder,
         )
         return HELD
-    if watched:
+    if watched and not arguments.json:
         print(_account(done), text.overview(pca_core.load(folder.current)), sep="\n\n")
     return 0
 

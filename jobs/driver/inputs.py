@@ -53,5 +53,9 @@ def opened(inputs: Inputs, reading: Reading, na_values: Names, launch: Launch) -
 
 
 def require_no_input(uri: str, files: Iterable[File]) -> None:
-    if storage.info(uri) and storage.real(uri) in {storage.real(file.uri) for file in files}:
-        raise InputError(f"{storage.shown(uri)} is an input, and would be overwritten; choose another output")
+    top = f"{storage.real(uri)}/"
+    if storage.info(uri) and any(f"{storage.real(file.uri)}/".startswith(top) for file in files):
+        verb = "holds" if storage.is_folder(uri) else "is"
+        raise InputError(
+            f"{storage.shown(uri)} {verb} an input, and would be overwritten; choose another output"
+        )

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+from jobs.driver import account
 from jobs.runners import open_runner
 from jobs.runners.launch import Launch, Runner
 from jobs.runners.progress import Progress
@@ -35,13 +36,18 @@ class Session:
     reading: Reading
     launch: Launch
     runner: Runner
+    tells_of_gaps: bool = True  # of the columns that some files lack
     _told: tuple[Split, ...] = ()
 
     @classmethod
     @contextmanager
     def open(cls, table: Table, reading: Reading, launch: Launch) -> Iterator[Session]:
         with open_runner(launch) as runner:
-            yield cls(table, reading, launch, runner)
+            account.current().snapshot = table.snapshot
+            try:
+                yield cls(table, reading, launch, runner)
+            finally:
+                account.current().job_ids += runner.job_ids
 
     def request(
         self, numbers: Names, na_values: Names, rows: int = 0, keep: Names = (), sparse: bool = True
@@ -68,9 +74,11 @@ class Session:
 
         outcome = self.explained(job)
         self._require_unchanged()
+        account.current().rows = outcome.rows
+        account.current().files.update(whole.file.uri for whole in self.table.files)
         if self.table.files != self._told:  # later passes leave out the same rows
             self._told = self.table.files
-            notes.tell(self.table.notes(request.numbers))
+            notes.tell(self.table.notes(request.numbers) if self.tells_of_gaps else ())
             notes.tell(
                 f"Skipped (1 of {outcome.bad_rows:,}): {self.table.explain(x)}" for x in outcome.examples
             )

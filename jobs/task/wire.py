@@ -13,7 +13,7 @@ from pca_core.base.codec import Codec
 from pca_core.tables.files import File
 from pca_core.tables.formats import LAYOUT_TYPES
 from pca_core.tables.layout import Fault, Request, Split
-from pca_core.tables.sink import WRITER_TYPES, Parts
+from pca_core.tables.sink import WRITER_TYPES
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,6 @@ class Brief:
 
 WIRE = Codec.of(
     *MATHEMATICS,
-    *(File, Split, Request, Fault, Parts, *LAYOUT_TYPES, *WRITER_TYPES),
+    *(File, Split, Request, Fault, *LAYOUT_TYPES, *WRITER_TYPES),
     *(Brief, Work, Summarize, Transform, Outcome, Part, CountedPart, *VERBS),
 )

@@ -14,7 +14,7 @@ from pca_core.summaries.tally import NOTHING, Tally
 from pca_core.tables import view
 from pca_core.tables.kept import Kept
 from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Piece, Request, Split
-from pca_core.tables.sink import Written
+from pca_core.tables.parts import Written
 from pca_core.tables.table import Task
 
 EXAMPLES = 3  # skipped rows to show
@@ -27,7 +27,7 @@ class Part:
     """What one task wrote."""
 
     split: Split  # its first
-    written: Written | None  # None if it had no rows
+    written: tuple[Written, ...]  # none if it had no rows
     bare_above: int  # lines of bare delimiters above its last row
     bare_below: int
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, ClassVar
 
 import pyarrow as pa
 
 from jobs.task.verbs import Verb
 from jobs.task.work import Outcome, Part
+from pca_core.base.arrays import Rows
+from pca_core.base.names import Names
 from pca_core.tables import frames
 from pca_core.tables.layout import Batch, Split
-from pca_core.tables.sink import Parts
+from pca_core.tables.parts import Parts
 from pca_core.tables.table import Task
 
 
@@ -26,6 +27,7 @@ class CountedPart(Part):
 @dataclass(frozen=True, eq=False)
 class Transform:
     verb: Verb
+    names: Names  # of the output's columns, its partitions included
     parts: Parts
     prefers_one_task: bool  # its one part would be the output, with no copying
 
@@ -39,10 +41,13 @@ class Transform:
     def apply(self, batch: Batch, split: Split) -> tuple[Any, tuple[int, int], dict[str, int]]:
         if not batch.X.shape[0]:
             return None, batch.bare, {}
-        cells, names = frames.by_name(batch.kept), self.parts.contents.names
-        made, counts = self.verb(batch.X, cells)
-        table = pa.Table.from_arrays(list(map((cells | made).get, names)), names=list(names))
-        return self.parts.writer.prepare(table), batch.bare, counts
+        table, counts = self.rows(batch.X, batch.kept)
+        return self.parts.prepare(table), batch.bare, counts
+
+    def rows(self, X: Rows, kept: Any) -> tuple[Any, dict[str, int]]:
+        """The output's rows as an Arrow table, and what the verb counted."""
+        made, counts = self.verb(X, cells := frames.by_name(kept))
+        return pa.Table.from_arrays(list(map((cells | made).get, self.names)), names=list(self.names)), counts
 
     def collect(self, results: Iterable[tuple[Any, tuple[int, int], dict[str, int]]], task: Task) -> Outcome:
         above, below, counts = 0, 0, Counter[str]()
@@ -56,6 +61,5 @@ class Transform:
                     yield prepared
                 below += bare[1]
 
-        first = next(rest := pieces(), None)
-        written = None if first is None else self.parts.write(chain([first], rest))
+        written = tuple(self.parts.write(pieces()))
         return Outcome(parts=(CountedPart(task[0], written, above, below, dict(counts)),))

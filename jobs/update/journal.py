@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timezone
-from pathlib import Path
 
-from jobs.update.folder import Busy
+from jobs.driver import account
+from jobs.update.folder import Busy, Folder
 from pca_core.analysis.drift import Drift
 from pca_core.base import notes
 from pca_core.base.names import Names
@@ -24,27 +24,36 @@ class Run:
     outcome: str = "failed"  # or "updated", "unchanged", "held", "restored", "busy"
     model: int | None = None  # the number of current.npz
     rows: int | None = None  # in the model that this run made or confirmed
+    snapshot: str | None = None  # of the lake's table
+    files: int = 0  # that were read
     read: Names = ()
     vanished: Names = ()  # since the last run
     pruned: Names = ()
     waiting: Names = ()  # files that changed while they were read
+    columns: dict[str, Names] = field(default_factory=dict)  # "added" and "dropped", if any were
     drift: Drift | None = None
     notes: tuple[str, ...] = ()  # what Python callers get as warnings
     error: str | None = None
     seconds: float = 0.0
+    job_ids: Names = ()  # on a cluster
+
+    @property
+    def json(self) -> str:
+        return json.dumps(asdict(self))
 
 
 @contextmanager
-def logged(log: Path) -> Iterator[Run]:
+def logged(folder: Folder) -> Iterator[Run]:
     """A record to fill in. It is logged however the block ends."""
     run, start = Run(), time.monotonic()
 
     def append() -> None:
         run.seconds, run.notes = round(time.monotonic() - start, 3), tuple(heard)
-        _append(log, json.dumps(asdict(run)).encode() + b"\n")
+        run.files, run.job_ids = len(done.files), tuple(done.job_ids)
+        folder.log(f"{run.json}\n".encode())
 
     try:
-        with notes.recorded() as heard:
+        with notes.recorded() as heard, account.kept() as done:
             yield run
     except BaseException as error:
         run.outcome = "busy" if isinstance(error, Busy) else "failed"
@@ -53,11 +62,3 @@ def logged(log: Path) -> Iterator[Run]:
             append()
         raise
     append()
-
-
-def _append(log: Path, line: bytes) -> None:
-    """A whole line or nothing, even on a full disk."""
-    with open(log, "ab", buffering=0) as file:
-        if (written := file.write(line)) < len(line):
-            file.truncate(file.tell() - written)
-            raise OSError(f"no room for another line in {log}")

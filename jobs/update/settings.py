@@ -5,9 +5,10 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import date
 from fnmatch import fnmatchcase
+from shlex import quote
 from typing import Any
 
 from jobs.update import window
@@ -58,14 +59,21 @@ class Tonight(Group):
         (), "and rows that vanish from these were moved to newer files, or corrected there", metavar="A,B"
     )
     reread: bool = option(False, "read every file again, changed or not", type=bool)
-    reconfigure: bool = option(
-        False, "replace all of fit's remembered options by those given, and accept new columns", type=bool
-    )
+    reconfigure: bool = option(False, "replace all of fit's remembered options by those given", type=bool)
 
 
 _RETENTION = {spec.name for spec in fields(Retention)}
 # No model depends on these, so they may differ from last night's.
-_FREE = _RETENTION | {"as_is", "max_bad_rows", "mode", "seed", "passes", "extra_components"}
+_FREE = _RETENTION | {
+    "snapshot",
+    "all_keys",
+    "as_is",
+    "max_bad_rows",
+    "mode",
+    "seed",
+    "passes",
+    "extra_components",
+}
 _UNORDERED = {"exclude", "na_values", "log", "log1p"}  # not --columns, whose order is the model's
 
 
@@ -86,9 +94,15 @@ class Settings:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        """Those that are not at their defaults."""
+        """Those that are not at their defaults. --snapshot is for one run."""
         options = self.options
-        groups = (options.intake, options.analysis, options.method, self.reading, self.retention)
+        groups = (
+            options.intake,
+            options.analysis,
+            options.method,
+            replace(self.reading, snapshot=None),
+            self.retention,
+        )
         return {k: v for group in groups for k, v in asdict(group).items() if flag(k) in group.given()}
 
     def but(self, given: Mapping[str, Any], reconfigure: bool) -> Settings:
@@ -132,4 +146,5 @@ def _typed(name: str, value: Any) -> str:
     """An option as on the command line."""
     if isinstance(value, bool):
         return flag(name if value else f"no_{name}")
-    return f"{flag(name)} {','.join(map(str, value)) if isinstance(value, tuple | list) else value}"
+    text = ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
+    return f"{flag(name)} {quote(text) if name == 'where' else text}"

@@ -20,10 +20,11 @@ class Stamp:
     mark: str  # a hash of its size and both ends
     has_rows: bool
     seen: int  # when its content first came: later arrivals have higher numbers
+    values: tuple[tuple[str, str | None], ...] | None = None  # its partition, if it is in a lake's table
 
     @property
     def file(self) -> File:
-        return File(self.uri, self.size, self.modified_ns, self.changed_ns)
+        return File(self.uri, self.size, self.modified_ns, self.changed_ns, values=self.values)
 
     @property
     def aliases(self) -> set[tuple[str, object]]:
@@ -38,7 +39,7 @@ class Part:
     name: str  # the URI of the folder or the file
     files: tuple[Stamp, ...]
     summary: str = ""  # its key; "" if it has no rows, or is yet to be read
-    columns: str = ""  # a hash of the summary's columns, whatever their order and spelling
+    columns: str = ""  # a hash of the features that its files have, whatever their order and spelling
     rows: int = 0
     cleared: int = 0  # once it has vanished: no file seen up to here holds its rows
 
@@ -57,6 +58,7 @@ class State:
     sums: Names = ()  # the keys of the partial sums
     models: dict[str, str] = field(default_factory=dict)  # number -> a hash of all that it was solved from
     current: int = 0  # the number of current.npz
+    field_ids: dict[str, str] = field(default_factory=dict)  # a lake's column -> what it last stood for
 
     @property
     def parts(self) -> tuple[Part, ...]:

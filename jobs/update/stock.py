@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -15,14 +16,13 @@ from jobs.update.folder import Folder
 from jobs.update.settings import Settings, Tonight, matcher
 from jobs.update.state import Part, Stamp, State
 from jobs.update.window import Window
-from pca_core.base import codec, storage
+from pca_core.base import storage
 from pca_core.base.errors import InputError, JobError
 from pca_core.base.names import Names, listed
 from pca_core.features.recipe import Recipe
 from pca_core.methods import regular
 from pca_core.tables import files
 from pca_core.tables.files import File
-from pca_core.tables.scope import Scope
 from pca_core.tables.table import Table
 
 JOB_BYTES = 256 << 20  # of summaries from one job; more parts than that take several jobs
@@ -32,10 +32,13 @@ JOB_BYTES = 256 << 20  # of summaries from one job; more parts than that take se
 class Stock:
     state: State  # with the new parts, and still the old models
     counted: tuple[Part, ...]  # those that the model is made of
+    unread: tuple[Part, ...]  # those of them that count by their summaries alone
+    takes_gaps: bool  # for a column that such a summary lacks
     recipe: Recipe
     skipped: dict[str, str]
     pruned: Names
     source: FileSource | None  # that read tonight's files
+    changes: dict[str, Names]  # the columns that were "added" and "dropped"
 
 
 class Stocktaking:
@@ -53,9 +56,8 @@ class Stocktaking:
         self.read: set[Part] = set()
         self.waiting: set[str] = set()  # the URIs of files
 
-    def take(self, inputs: Sequence[str]) -> Stock:
+    def take(self, listing: survey.Listing) -> Stock:
         """If files change under us, try again without them. What was read of the others is not read twice."""
-        listing = survey.listing(inputs, self._settings.reading.snapshot)
         while True:
             try:
                 stock = self._attempt(listing)
@@ -71,17 +73,16 @@ class Stocktaking:
         self.waiting |= changed
         return bool(changed)
 
-    def _attempt(self, listing: dict[File, str]) -> Stock:
+    def _attempt(self, listing: survey.Listing) -> Stock:
         """Plan the files that are not waiting, and read each part that lacks a summary of their columns."""
-        wanted, left_alone = self._divide(listing)
-        scope = Scope.of(wanted, self._settings.reading.where)
-        table, stamps = Table.of(wanted, self.known.surveys(wanted), scope), self.known.stamps(wanted)
+        wanted, left_alone = self._divide(listing.parts)
+        table, stamps = Table.of(wanted, self.known.surveys(wanted), listing.scope), self.known.stamps(wanted)
         pruned, before = self._pruned([*stamps, *(stamp for part in left_alone for stamp in part.files)])
         kept = list(before.vanished) if self._settings.retention.keep_deleted else []
         covered, own = vanished.aliases(stamp for part in kept for stamp in part.files), defaultdict(list)
         for file, stamp in zip(wanted, stamps, strict=True):
             if covered.isdisjoint(stamp.aliases):  # or it counts already, with the files that it outlived
-                own[listing[file]].append(stamp)
+                own[listing.parts[file]].append(stamp)
         fresh = [self._parts.get(key, Part(*key)) for key in ((n, tuple(group)) for n, group in own.items())]
         left_alone = [part for part in left_alone if covered.isdisjoint(vanished.aliases(part.files))]
 
@@ -89,18 +90,33 @@ class Stocktaking:
             part for part in kept + left_alone if part.has_rows and self._window.holds(part.files[0].file)
         ]
         recipe, skipped = self._recipe(table, unread)
-        key = columns.key(recipe.features)
-        self._read([part for part in fresh if part.has_rows and part.columns != key], table, recipe)
+        held = columns.held_by([part for part in fresh if part.has_rows], table, recipe)
+        stale = [part for part in fresh if part.has_rows and not self._serves(part, held[part.name], recipe)]
+        self._read(stale, table, recipe, held)
         fresh = [self._parts.get((part.name, part.files), part) for part in fresh]
-        state = replace(before, present=(*left_alone, *fresh), columns=recipe.features)
+        field_ids = before.field_ids | listing.field_ids
+        state = replace(before, present=(*left_alone, *fresh), columns=recipe.features, field_ids=field_ids)
         return Stock(
             state,
             (*unread, *(part for part in fresh if part.has_rows)),
+            tuple(unread),
+            columns.takes_gaps(table, recipe),
             recipe,
             skipped,
             pruned,
             self._source,
+            columns.changes(before.columns, recipe.features, held, {part.name for part in self.read}),
         )
+
+    def _serves(self, part: Part, features: Names, recipe: Recipe) -> bool:
+        """Whether a part's summary still stands for its files, which have these features."""
+        if part.columns == (key := columns.key(features)):
+            return True
+        with suppress(InputError):  # a damaged one is made again
+            if part.summary and not columns.flaw(self._folder.summary(part.summary), recipe, features):
+                self._parts[part.name, part.files] = replace(part, columns=key)
+                return True
+        return False
 
     def _divide(self, listing: dict[File, str]) -> tuple[list[File], list[Part]]:
         """The files that count tonight, and the stored parts that stay as they are."""
@@ -146,12 +162,13 @@ class Stocktaking:
             table, unread, self._folder, self._before, self._settings, self._tonight.reconfigure
         )
 
-    def _read(self, parts: Sequence[Part], table: Table, recipe: Recipe) -> None:
+    def _read(self, parts: Sequence[Part], table: Table, recipe: Recipe, held: dict[str, Names]) -> None:
         if not parts:
             return
         summarizer = regular.summarizer(recipe)
         size = max(JOB_BYTES // summarizer.summary_bytes, 1)
         with Session.open(table, self._settings.reading, self._launch) as session:
+            session.tells_of_gaps = False  # a change is told once, not every night
             source = self._source = FileSource(session, recipe, {}, self._settings.options.analysis)
             for start in range(0, len(parts), size):
                 batch = {part.name: part for part in parts[start : start + size]}
@@ -159,11 +176,11 @@ class Stocktaking:
                 self.known.opened.update(names)
                 session.table = table.grouped(names.get)
                 for name, digest in source.summarize_groups(summarizer).items():
-                    self._folder.store(key := codec.fingerprint(digest), digest)
+                    self._folder.store(key := self._folder.key_of(digest), digest)
                     part = replace(
                         batch[name],
                         summary=key,
-                        columns=columns.key(recipe.features),
+                        columns=columns.key(held[name]),
                         rows=digest.census.rows,
                     )
                     self._parts[part.name, part.files] = part

@@ -16,12 +16,12 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count, pairwise
 
+from jobs.update import columns
 from jobs.update.folder import Folder
 from jobs.update.state import Part
+from jobs.update.stock import Stock
 from pca_core.base import codec, storage
 from pca_core.base.errors import InputError
-from pca_core.base.names import find, listed
-from pca_core.features.recipe import Recipe
 from pca_core.summaries.digest import Digest
 
 BRANCHES = 8  # of a node, on average
@@ -43,8 +43,9 @@ class Node:
 class Adder:
     """Sums of parts, in one order and spelling of the columns."""
 
-    def __init__(self, folder: Folder, recipe: Recipe) -> None:
-        self._folder, self._recipe = folder, recipe
+    def __init__(self, folder: Folder, stock: Stock) -> None:
+        self._folder, self._recipe = folder, stock.recipe
+        self._unread, self._takes_gaps = set(stock.unread), stock.takes_gaps
 
     def tree(self, parts: Iterable[Part]) -> Node:
         salt = codec.fingerprint(self._recipe)
@@ -71,23 +72,17 @@ class Adder:
         return digest
 
     def _load(self, part: Part) -> Digest:
-        """A part's summary in our columns. If it has more, as one of vanished files may, it is cut down."""
-        digest, recipe, columns = self._folder.summary(part.summary), self._recipe, self._recipe.features
-        moments, census = digest.summary, digest.census
-        found = find(columns, moments.columns)
-        flaw = None
-        if absent := [name for name, i in zip(columns, found, strict=True) if i is None]:
-            flaw = f"has no column {listed(absent)}"
-        elif len(columns) < len(moments.columns) and (census.dropped or census.bad_rows):
-            flaw = "left out rows for the sake of columns that no longer count"
-        elif differences := recipe.differences(digest.recipe.only(columns)):
-            flaw = f"was made with another {' and '.join(differences)}"
-        if flaw:
-            raise InputError(
-                f"{storage.shown(part.name)} cannot be read again, and its summary {flaw}; "
-                "--forget it, or give --no-keep-deleted"
-            )
-        return replace(digest, census=replace(census, skipped={})).over(recipe)
+        """A part's summary in our columns: cut down if it has more, and with gaps for those that it lacks."""
+        digest, recipe = self._folder.summary(part.summary), self._recipe
+        if part in self._unread:
+            ours, theirs = ((x.intake.columns, x.intake.exclude) for x in (recipe, digest.recipe))
+            needed = () if self._takes_gaps and ours == theirs else recipe.features  # or it may have had them
+            if flaw := columns.flaw(digest, recipe, needed):
+                raise InputError(
+                    f"{storage.shown(part.name)} cannot be read again, and its summary {flaw}; "
+                    "--forget it, or give --no-keep-deleted"
+                )
+        return replace(digest, census=replace(digest.census, skipped={})).over(recipe)
 
 
 def _rank(part: Part) -> int:

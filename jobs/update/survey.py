@@ -6,16 +6,17 @@ import hashlib
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from jobs.update.settings import Settings
 from jobs.update.state import Stamp, State
 from pca_core.base import codec, storage
 from pca_core.base.errors import InputError
-from pca_core.tables import files, formats
+from pca_core.tables import files, formats, hive
 from pca_core.tables.files import File
 from pca_core.tables.layout import Survey, open_planned
 from pca_core.tables.listing import list_files, roots
+from pca_core.tables.scope import Scope
 
 END_BYTES = 64 << 10  # of each end of a file, in its mark
 
@@ -23,26 +24,52 @@ _PARTITION = re.compile(r".*/[^/=]+=[^/]*(?=/)", re.DOTALL)
 _CACHE = codec.Codec.of(*formats.LAYOUT_TYPES)
 
 
-def listing(inputs: Sequence[str], snapshot: str | None) -> dict[File, str]:
-    """Each input file, and the name of its part. Opens none.
+@dataclass(frozen=True)
+class Listing:
+    parts: dict[File, str]  # each file that --where may keep rows of, and the name of its part
+    scope: Scope
+    field_ids: dict[str, str]
 
-    A partition is the innermost name=value folder above a file. One that lies above the input's own folder,
-    as in /srv/env=prod/logs, is only a path.
-    """
-    listed = list_files(inputs, snapshot)
-    tops = (root for given in inputs for root, _ in roots(given))
-    folders = (storage.parent(root.uri) if root.kind == "file" else root.uri for root in tops)
-    outer = {found[0] for folder in folders if (found := _PARTITION.match(folder))}
+    @classmethod
+    def of(cls, inputs: Sequence[str], settings: Settings) -> Listing:
+        """Opens no file.
 
-    def part_of(uri: str) -> str:
-        found = _PARTITION.match(uri)
-        return found[0] if found and found[0] not in outer else uri
+        A partition is the innermost name=value folder above a file. One that lies above the input's own
+        folder, as in /srv/env=prod/logs, is only a path. A lake's table says itself what its partitions are.
+        """
+        listed = list_files(inputs, settings.reading.snapshot)
+        tops = (root for given in inputs for root, _ in roots(given))
+        folders = (storage.parent(root.uri) if root.kind == "file" else root.uri for root in tops)
+        outer = {found[0] for folder in folders if (found := _PARTITION.match(folder))}
 
-    return {file: part_of(file.uri) for file in listed}
+        def part_of(file: File) -> str:
+            if file.lake:
+                return f"{file.lake.uri}/{hive.spelled(file.values)}" if file.values else file.uri
+            found = _PARTITION.match(file.uri)
+            return found[0] if found and found[0] not in outer else file.uri
+
+        scope, lakes = Scope.of(listed, settings.reading.where), dict.fromkeys(file.lake for file in listed)
+        return cls(
+            {file: part_of(file) for file in scope.chosen(listed, settings.options.intake.na_values)},
+            scope,
+            {
+                f"{lake.uri} {name}": id_
+                for lake in lakes
+                if lake
+                for name, id_ in lake.field_ids.items()
+                if id_
+            },
+        )
+
+    def reuses_a_name(self, state: State) -> bool:
+        """Whether a column's name now stands for another than in the summaries."""
+        return any(state.field_ids.get(name, id_) != id_ for name, id_ in self.field_ids.items())
 
 
 def mark(file: File, size: int) -> str:
-    """Of the first `size` bytes of a file."""
+    """Of the first `size` bytes of a file. One of a lake's table is known by its name."""
+    if file.values is not None:
+        return codec.fingerprint(file.version)
     digest = hashlib.sha256(b"%d" % size)
     with open_planned(file) as handle:
         for start in sorted({0, max(size - END_BYTES, 0)}):
@@ -66,7 +93,16 @@ class Known:
                 self._surveys = {key: Survey(layouts[i], *rest) for key, i, *rest in entries}
 
     def surveys(self, wanted: Sequence[File]) -> list[Survey]:
-        new = self._open([file for file in wanted if _key(file) not in self._surveys])
+        current: dict[object, bool] = {}
+
+        def is_known(file: File) -> bool:
+            if (survey := self._surveys.get(_key(file))) is None or not (file.lake and survey.layout):
+                return survey is not None
+            if (pair := (id(survey.layout), file.lake)) not in current:
+                current[pair] = survey.layout.is_current(file)
+            return current[pair]
+
+        new = self._open([file for file in wanted if not is_known(file)])
         found = formats.surveys(new, self._settings.reading, self._settings.options.intake.na_values)
         self._surveys |= zip(map(_key, new), found, strict=True)
         return [self._surveys[_key(file)] for file in wanted]
@@ -76,7 +112,9 @@ class Known:
         new = self._open([file for file in wanted if file not in self._stamps])
         for file, found in zip(new, files.each(lambda file: mark(file, file.size), new), strict=True):
             seen = self._seen.get((found, file.modified_ns), self._seen.get((found, file.uri), self._tonight))
-            self._stamps[file] = Stamp(*file.version, found, bool(self._surveys[_key(file)].layout), seen)
+            self._stamps[file] = Stamp(
+                *file.version, found, bool(self._surveys[_key(file)].layout), seen, file.values
+            )
         return [self._stamps[file] for file in wanted]
 
     def cache(self, state: State) -> bytes | None:
@@ -101,7 +139,7 @@ class Known:
         intake, reader = self._settings.options.intake, storage.info(formats.__file__)
         return codec.fingerprint(
             (
-                replace(self._settings.reading, max_bad_rows=0),
+                replace(self._settings.reading, max_bad_rows=0, where=None, snapshot=None),
                 sorted(intake.na_values),
                 reader and reader.modified_ns,
             )

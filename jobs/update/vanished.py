@@ -57,15 +57,19 @@ def sort_out(
             raise _refusal(part, lost[0], None if tangled else heir)
         if counting:
             kept.append(replace(part, cleared=newer.latest))
-        elif not (
-            heir and f"{heir.uri}/".startswith(f"{part.name}/")
-        ):  # or every rewrite would leave a summary
+        elif not (heir and _is_in(heir, part)):  # or every rewrite would leave a summary
             kept.append(part)
     return kept
 
 
 def aliases(stamps: Iterable[Stamp]) -> set[tuple[str, object]]:
     return {alias for stamp in stamps for alias in stamp.aliases}
+
+
+def _is_in(stamp: Stamp, part: Part) -> bool:
+    if stamp.values:
+        return stamp.values == part.files[0].values
+    return f"{stamp.uri}/".startswith(f"{part.name}/")
 
 
 def _distinct(before: State) -> list[Part]:

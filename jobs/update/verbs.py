@@ -10,16 +10,18 @@ from typing import Any
 
 from jobs.driver.inputs import Inputs, paths_of
 from jobs.runners.launch import Launch
-from jobs.update import journal
+from jobs.update import journal, survey
 from jobs.update.folder import Folder
 from jobs.update.journal import Run
+from jobs.update.locking import LockedFolder
+from jobs.update.racing import RacedFolder
 from jobs.update.settings import Settings, Tonight
 from jobs.update.state import State
 from jobs.update.stock import Stock, Stocktaking
 from jobs.update.sums import Adder
 from pca_core import Model, methods
 from pca_core.analysis.drift import Drift
-from pca_core.base import codec, notes
+from pca_core.base import codec, notes, storage
 from pca_core.base.errors import InputError
 from pca_core.base.names import listed
 from pca_core.base.storage import Path
@@ -38,7 +40,7 @@ def update(state: Path, inputs: Inputs, **options: Any) -> Run:
     options = {
         k: v for k, v in options.items() if k not in {spec.name for spec in fields(Launch) + fields(Tonight)}
     }
-    settings, folder = Settings.of(options), Folder(state)
+    settings, folder = Settings.of(options), folder_at(state)
     paths = [os.fspath(path) for path in paths_of(inputs)]
     _require_apart(folder, paths)
     folder.create()
@@ -48,8 +50,10 @@ def update(state: Path, inputs: Inputs, **options: Any) -> Run:
             remembered = Settings.of(before.options)
             settings = remembered.but(options, tonight.reconfigure)
             trusted &= settings.reads_like(remembered)
+        listed_now = survey.Listing.of(paths, settings)
+        trusted &= not listed_now.reuses_a_name(before)
         taking = Stocktaking(folder, before if trusted else before.doubted(), settings, tonight, launch)
-        stock = taking.take(paths)
+        stock = taking.take(listed_now)
         if tonight.forget and not stock.pruned:
             raise InputError(f"--forget: no vanished file or partition is {listed(tonight.forget)}")
         run.read = tuple(part.name for part in stock.state.present if part in taking.read)
@@ -60,6 +64,10 @@ def update(state: Path, inputs: Inputs, **options: Any) -> Run:
         )
         run.pruned, run.rows = stock.pruned, sum(part.rows for part in stock.counted)
 
+        run.snapshot, run.columns = listed_now.scope.snapshot, stock.changes
+        if stock.takes_gaps and not tonight.reconfigure:
+            notes.tell(f"Columns {what}: {listed(names)}" for what, names in stock.changes.items())
+
         after = _solve(folder, stock, settings, tonight, run)
         if vars(after) == vars(before):
             folder.publish(after)
@@ -67,20 +75,20 @@ def update(state: Path, inputs: Inputs, **options: Any) -> Run:
             folder.commit(after)
         run.model = after.current
         if run.outcome != "held":
-            folder.held.unlink(missing_ok=True)
+            storage.remove(folder.held)
         folder.cache_layouts(taking.known.cache(after))
     return run
 
 
 def restore(state: Path, number: int) -> Run:
     """Make an earlier model the current one, until an update replaces it."""
-    folder = Folder(state)
-    if not folder.manifest.exists():
+    folder = folder_at(state)
+    if not folder.has_state:
         raise InputError(f"{folder} is not the STATE of an update, so it has no model to restore")
     with _run(folder) as (run, before):
         if str(number) not in before.models:
             raise InputError(f"--restore: {folder} has no model {number}, only {', '.join(before.models)}")
-        if not (model := folder.healthy(folder.model_path(number))):
+        if not (model := folder.healthy(folder.model_path(before, number))):
             raise InputError(
                 f"--restore: model {number} of {folder} is damaged; restore another, or run an update"
             )
@@ -90,37 +98,42 @@ def restore(state: Path, number: int) -> Run:
     return run
 
 
+def folder_at(state: Path) -> Folder:
+    uri = storage.resolve(state)
+    return LockedFolder(uri) if storage.is_local(uri) else RacedFolder(uri)
+
+
 @contextmanager
 def _run(folder: Folder) -> Iterator[tuple[Run, State]]:
-    with journal.logged(folder.log) as run, folder.locked() as before:
+    with journal.logged(folder) as run, folder.turn() as before:
         run.model = before.current or None
         yield run, before
 
 
 def _solve(folder: Folder, stock: Stock, settings: Settings, tonight: Tonight, run: Run) -> State:
     """Save the model of `stock`, unless it is the current one and whole, and return the state to commit."""
-    state, adder = stock.state, Adder(folder, stock.recipe)
+    state, adder = stock.state, Adder(folder, stock)
     tree = adder.tree(stock.counted)
     basis = codec.fingerprint(
         (tree.key, stock.recipe, stock.skipped, settings.options.analysis, settings.reading.max_bad_rows)
     )
     models, current = state.models, state.current
     same, run.outcome = basis == models.get(str(current)), "unchanged"
-    if not (same and folder.healthy(folder.model_path(current))):
+    if not (same and folder.healthy(folder.model_path(state, current))):
         previous = folder.last_model(state)
-        model = _model_of(adder.total(tree), stock, settings, previous)
+        model = _model_of(replace(adder.total(tree), snapshot=run.snapshot), stock, settings, previous)
         if previous:
             model, run.drift = (
                 model.with_signs_of(previous),
                 Drift.between(previous.projection, model.projection),
             )
         if run.drift and not same and tonight.max_drift is not None and run.drift.degrees > tonight.max_drift:
-            files.write(model, str(folder.held))
+            files.write(model, folder.held)
             run.outcome = "held"
         else:
             current = current if same else max(map(int, models), default=0) + 1
-            files.write(model, str(folder.model_path(current)))
             models, run.outcome = models | {str(current): basis}, "updated"
+            files.write(model, folder.model_path(replace(state, models=models), current))
         if same:
             notes.tell(
                 [f"Model {current} of {folder} was damaged, and has been made again from the summaries"]
@@ -145,5 +158,5 @@ def _require_apart(folder: Folder, inputs: Sequence[str]) -> None:
     if not inputs:
         raise InputError("update needs at least one INPUT")
     for given in inputs:
-        if listing.reaches(given, str(folder.current)):
+        if listing.reaches(given, folder.current):
             raise InputError(f"{folder} is inside the input {given}; keep STATE elsewhere")

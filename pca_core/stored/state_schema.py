@@ -7,13 +7,16 @@ from typing import Any
 
 # Their classes belong to `jobs.update`, which gives them to `codec`.
 STATE = {
-    "state": "options present vanished set_aside columns sums models current",
+    "state": "options present vanished set_aside columns sums models current field_ids",
     "part": "name files summary columns rows cleared",
-    "stamp": "uri size modified_ns changed_ns mark has_rows seen",
+    "stamp": "uri size modified_ns changed_ns mark has_rows seen values",
 }
 
 STATE_1: dict[str, Callable[[dict[str, Any], Any], dict[str, Any]]] = {
-    "state": lambda state, _: {"options": {"dict": {"missing": "mean"} | state["options"]["dict"]}},
+    "state": lambda state, _: {
+        "options": {"dict": {"missing": "mean"} | state["options"]["dict"]},
+        "field_ids": {"dict": {}},
+    },
     "part": lambda *_: {"cleared": 0},
-    "stamp": lambda stamp, _: {"has_rows": bool(stamp["layout"]), "seen": 0},
+    "stamp": lambda stamp, _: {"has_rows": bool(stamp["layout"]), "seen": 0, "values": None},
 }

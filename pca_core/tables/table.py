@@ -32,6 +32,7 @@ class Table:
     scope: Scope = field(default_factory=Scope, compare=False)
     blank_types: tuple[tuple[str, str], ...] = ()  # of the columns of files that give no rows
     rowless: tuple[File, ...] = ()  # all such files
+    spared: tuple[File, ...] = ()  # those that --where left unread
 
     @classmethod
     def open(cls, files: Sequence[File], reading: Reading, na_values: Names = ()) -> Table:
@@ -40,6 +41,7 @@ class Table:
         chosen = scope.chosen(files, na_values)
         settle(opened := chosen or [file for file in files if file.size and not file.lake][-1:])
         table = cls.of(opened, formats.surveys(opened, reading, na_values), scope)
+        table = replace(table, spared=tuple(set(files) - set(chosen)) if scope.condition else ())
         return table if chosen else replace(table, files=(), rowless=())
 
     @classmethod
@@ -110,8 +112,15 @@ class Table:
 
     @property
     def listed(self) -> list[File]:
-        """Every file that was found to hold a header or rows."""
-        return [whole.file for whole in self.files] + [file for file, _ in self.titles]
+        """Every file that holds a header or rows, or was not looked at."""
+        return [*(whole.file for whole in self.files), *(file for file, _ in self.titles), *self.spared]
+
+    @property
+    def output_suffix(self) -> str:
+        """Of the parts that its scores are written in, unless another is asked for."""
+        is_typed = self.scope.declared or any(type_ != "string" for _, type_ in self.blank_types)
+        suffixes = {layout.output_suffix for layout in self.layouts} or {".parquet" if is_typed else ".csv"}
+        return suffixes.pop() if len(suffixes) == 1 else ".csv"
 
     @property
     def size(self) -> int:

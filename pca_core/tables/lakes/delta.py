@@ -17,13 +17,21 @@ from pca_core.base.errors import InputError, require_extra
 from pca_core.base.storage.hdfs import config
 from pca_core.tables.arrow import nesting
 from pca_core.tables.files import File, deletion
-from pca_core.tables.lakes.lake import FIELD_IDS, Lake, explained, noted, range_between, snapshot_number
+from pca_core.tables.lakes.lake import (
+    DELTA_ID,
+    FIELD_IDS,
+    Lake,
+    explained,
+    noted,
+    range_between,
+    snapshot_number,
+)
 from pca_core.tables.where.condition import Range
 
 # Those that we apply, and those that change nothing in how the listed files are read.
 _FEATURES = {"columnMapping", "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview"}
 _FEATURES |= {"v2Checkpoint", "vacuumProtocolCheck", "variantType", "variantType-preview"}
-_PHYSICAL, _ID = b"delta.columnMapping.physicalName", b"delta.columnMapping.id"
+_PHYSICAL = b"delta.columnMapping.physicalName"
 _KIND = "a Delta Lake"
 
 
@@ -74,7 +82,7 @@ class Delta(Lake):
 
     def matcher(self, fields: list[pa.Field]) -> Callable[[pa.Field], pa.Field | None]:
         by_name = {(self._mapping != "none" and noted(x, _PHYSICAL)) or x.name: x for x in fields}
-        by_id = {noted(x, _ID): x for x in fields}
+        by_id = {noted(x, DELTA_ID): x for x in fields}
         if self._mapping == "id":
             return lambda field: by_id.get(noted(field, *FIELD_IDS) or "")
         caseless = {name.lower(): field for name, field in by_name.items()}

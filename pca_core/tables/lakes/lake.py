@@ -16,6 +16,7 @@ from pca_core.tables.files import File
 from pca_core.tables.where.condition import Range
 
 FIELD_IDS = (b"PARQUET:field_id", b"iceberg.id")  # in Parquet and in ORC
+DELTA_ID = b"delta.columnMapping.id"
 
 
 class Lake(ABC):
@@ -40,6 +41,17 @@ class Lake(ABC):
         """In order of name. A table without any gives one empty file, which carries its schema."""
         found = sorted(self.live(), key=lambda file: file.uri.split("/"))
         return found or [File(f"{self.uri}/_empty", 0, 0, values=(), lake=self)]
+
+    @property
+    def field_ids(self) -> dict[str, str]:
+        """What each name stands for. In another snapshot it may stand for another column."""
+
+        def walk(fields: Any, above: str) -> Iterator[tuple[str, str]]:
+            for field in fields:
+                yield above + field.name, noted(field, *FIELD_IDS, DELTA_ID) or ""
+                yield from walk(field.type, f"{above}{field.name}.") if pa.types.is_struct(field.type) else ()
+
+        return dict(walk(self.schema, ""))
 
     def named(self, stored: pa.Schema) -> pa.Schema:
         """A file's schema, under the names that its columns have in this snapshot."""

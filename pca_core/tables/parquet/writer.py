@@ -17,6 +17,7 @@ from pca_core.tables.writer import Contents, Writer
 ROW_GROUP_BYTES = 32 << 20
 SPARK = "org.apache.spark.sql.parquet.row.metadata"
 _SPARK_TYPES = {"double": "double", "float": "float", "bool": "boolean", "string": "string"}
+_SPARK_TYPES |= {"int8": "byte", "int16": "short", "int32": "integer", "int64": "long", "date32[day]": "date"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class ParquetWriter(Writer):
         from pyarrow import parquet
 
         groups = _row_groups(prepared)
-        first = next(groups, None) or pa.table({name: pa.nulls(0, pa.float64()) for name in contents.names})
+        first = next(groups)
         metadata = {RECORD: json.dumps({"kind": contents.kind} | contents.record)}
         schema = first.schema.with_metadata(metadata | _spark_schema(first.schema, contents.inherited))
         # Scores neither repeat nor compress, and trying costs more than the rest of the writing.
@@ -40,7 +41,7 @@ class ParquetWriter(Writer):
         with parquet.ParquetWriter(
             stream, schema, write_statistics=flat, write_batch_size=16384, **options
         ) as writer:
-            for table in chain([first], groups):
+            for table in filter(len, chain([first], groups)):
                 writer.write_table(table)
         return 0
 
@@ -51,6 +52,7 @@ class ParquetWriter(Writer):
             for uri, _ in parts:
                 with storage.open_file(uri) as file:
                     reader = ParquetFile(file)
+                    yield reader.schema_arrow.empty_table()
                     yield from map(reader.read_row_group, range(reader.num_row_groups))
 
         self.write(stream, contents, tables())

@@ -39,6 +39,11 @@ class Condition:
     def columns(self) -> Names:
         return tuple(dict.fromkeys(_columns(self.tree)))
 
+    @property
+    def pinned(self) -> dict[str, Any]:
+        """The columns that can have only one value where it holds, and those values."""
+        return dict(_pins(self.tree))
+
     def holds(self, columns: Mapping[str, Any], rows: int, spelling: Spelling) -> Vector:
         """For each row, whether it is true. As in SQL, a comparison with NULL is not."""
         found = _Rows({name: spelling.column(x) for name, x in columns.items()}, spelling).truth(self.tree)
@@ -54,6 +59,14 @@ def _columns(node: Node) -> Iterator[str]:
         yield node[1]
     elif node[0] != "literal":
         yield from (name for part in node[1:] for name in _columns(part))
+
+
+def _pins(node: Node) -> Iterator[tuple[str, Any]]:
+    match node:
+        case ("and", *parts) | ("or", *parts) if node[0] == "and" or len(parts) == 1:
+            yield from (pin for part in parts for pin in _pins(part))
+        case ("equal", ("column", name), ("literal", value) | ("date", ("literal", value))):
+            yield name, value
 
 
 def _may_hold(node: Node, ranges: dict[str, Range], spelling: Spelling) -> bool:

@@ -50,7 +50,7 @@ def test_scores_in_input_order_with_kept_columns_unchanged(tmp_path, model, data
     assert jobs.transform(model, data, tmp_path / name, keep="id,day", **launch) == 400
     scores = read(tmp_path / name)
     assert list(scores) == ["id", "day", "PC1", "PC2"]
-    assert (list(scores["id"]), list(scores["day"])) == (IDS, ["0"] * 200 + ["1"] * 200)
+    assert (list(scores["id"]), list(map(int, scores["day"]))) == (IDS, [0] * 200 + [1] * 200)
     assert_allclose(scores[["PC1", "PC2"]], SCORES, atol=1e-10)
     assert {path.name for path in tmp_path.iterdir()} == {"in", name}
 
@@ -129,7 +129,7 @@ def test_refusals(tmp_path, model, data):
     (tmp_path / "link.csv").symlink_to(data / "day=0/a.csv")
     for out, options, message in [
         ("link.csv", {}, "is an input"),
-        ("in", {}, "must be new or empty"),
+        ("in", {}, "holds an input"),
         ("link.csv/out.csv", {}, "cannot write"),
         ("out.csv", {"keep": "nothing"}, "no column matches"),
     ]:
@@ -145,10 +145,11 @@ def test_refusals(tmp_path, model, data):
         jobs.reconstruct(model, data, tmp_path / "out.csv", keep="a")
 
 
-def test_a_kept_partition_that_one_file_lacks_is_refused_by_name(tmp_path, model, data):
+def test_a_kept_partition_has_its_type_and_is_null_outside_it(tmp_path, model, data):
     save(data / "loose.csv", csv_text(X))
-    with pytest.raises(InputError, match="loose.csv has no column 'day'"):
-        jobs.transform(model, data, tmp_path / "out.csv", keep="day")
+    jobs.transform(model, data, tmp_path / "out.parquet", keep="day")
+    days = pd.read_parquet(tmp_path / "out.parquet", dtype_backend="pyarrow")["day"]
+    assert (str(days.dtype), list(days.fillna(-1))) == ("int64[pyarrow]", [0] * 200 + [1] * 200 + [-1] * 400)
 
 
 @pytest.mark.parametrize("launch", [{}, {"runner": "local", "split_size": 15_000}], ids=str)

@@ -12,7 +12,7 @@ import sys
 
 from jobs.update import update
 
-WRITERS, ANY = ("storage.py", "folder.py", "journal.py"), (".py",)
+WRITERS, ANY = ("storage.py", "folder.py", "locking.py", "racing.py", "journal.py"), (".py",)
 
 
 def trial(state, inputs, copy, files, moment):

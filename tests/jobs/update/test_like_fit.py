@@ -45,16 +45,11 @@ def test_a_column_of_one_kind_and_then_another(lake, first, second):
         return with_column(lake.draw(), "z", CELLS[kind]) if CELLS[kind] else csv_text(lake.draw())
 
     night(lake, "dt=1/x.csv", text(first))
-    if {first, second} == {"number", "absent"}:
-        save(lake.data / "dt=2/x.csv", text(second))
-        lake.update(reconfigure=True)
-        return lake.check_against_fit()
     night(lake, "dt=2/x.csv", text(second), clash := CLASHES.get(frozenset([first, second])))
     if not clash:
         assert lake.model.n_samples == 40
         assert ("z" in lake.model.columns) == ("number" in (first, second))
         night(lake, "dt=1/x.csv", None)
-    return None
 
 
 def test_a_column_of_text_that_a_late_file_has_as_numbers(lake):

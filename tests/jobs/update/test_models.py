@@ -35,7 +35,7 @@ def test_options_are_remembered_and_conflicts_refused(lake):
 
 @pytest.mark.parametrize(
     ("options", "reads"),
-    [({"components": 3, "scale": False}, 0), ({"exclude": "a"}, 7), ({"missing": "drop"}, 7)],
+    [({"components": 3, "scale": False}, 0), ({"exclude": "a"}, 0), ({"missing": "drop"}, 7)],
 )
 def test_reconfigure_reads_again_only_if_it_must(week, options, reads):
     assert len(week.update(reconfigure=True, **options).read) == reads
@@ -43,14 +43,14 @@ def test_reconfigure_reads_again_only_if_it_must(week, options, reads):
     week.check_against_fit(**options)
 
 
-def test_changed_columns_are_refused_until_they_are_accepted(lake):
+def test_another_tables_columns_are_refused_until_they_are_accepted(lake):
     lake.write("1.csv")
     lake.update()
-    save(lake.data / "2.csv", csv_text(lake.draw(), list("abcz")))
-    with pytest.raises(InputError, match="new: 'z'"):
+    save(lake.data / "2.csv", csv_text(lake.draw(), list("axyz")))
+    with pytest.raises(InputError, match="1.csv has no column 'x'.*shares too few"):
         lake.update()
     lake.remove("1.csv")
-    with pytest.raises(InputError, match="new: 'z'; gone: 'd'"):
+    with pytest.raises(InputError, match="new: 'x', 'y', 'z'; gone: 'b', 'c', 'd'"):
         lake.update()
     lake.update(reconfigure=True)
     lake.check_against_fit()
@@ -157,7 +157,6 @@ def test_places_that_cannot_be_a_state(lake):
         (lake.data / "x.csv", lake.state, "is a file"),
         (lake.data / "state", lake.data, "inside the input"),
         (lake.data / "state", lake.data / "*", "inside the input"),
-        ("s3://bucket/state", lake.data, "must be a local folder"),
     ]:
         with pytest.raises(InputError, match=message):
             update(state, inputs)

@@ -224,16 +224,26 @@ def test_a_name_with_an_equals_sign_above_the_input_is_no_partition(tmp_path):
     lake.check(gone)
 
 
-def test_vanished_summaries_lose_a_column_but_cannot_gain_one(week):
+def test_vanished_summaries_lose_a_column_but_cannot_gain_one_that_was_excluded(week):
     gone = expire(week)
     week.update(keep_deleted=True, exclude="d", reconfigure=True)
     X = np.vstack([gone, *week.rows.values()])
     np.testing.assert_allclose(week.model.mean, X[:, :3].mean(axis=0))
+    week.write("dt=2027-01-04/c.csv")
+    week.update()
+    week.remove("dt=2027-01-04/c.csv")
     expire(week, "dt=2027-01-04")
     with pytest.raises(
         InputError, match="2027-01-04 cannot be read again, and its summary has no column 'd'"
     ):
         week.update(reconfigure=True)
+
+
+def test_a_new_column_is_gaps_in_vanished_rows(week):
+    expire(week)
+    save(week.data / "dt=2027-01-08/a.csv", csv_text(np.hstack([week.draw(), week.draw()[:, :1]])))
+    assert week.update(keep_deleted=True).columns == {"added": ("e",)}
+    assert (week.model.n_samples, week.model.missing) == (300, {"e": 280})
 
 
 @pytest.mark.parametrize("options", [{}, {"keep_deleted": True}, {"prune": True}])

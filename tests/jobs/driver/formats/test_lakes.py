@@ -123,6 +123,10 @@ def test_a_partition_is_a_column_like_any_other(tmp_path):
     write_deltalake(tmp_path / "t", rows, partition_by=["size", "shop"])
     model = jobs.fit(tmp_path / "t")
     assert_has_eigenvalues_of(model, rows, ["a", "b", "c", "size"])
+    jobs.transform(
+        model, tmp_path / "t", tmp_path / "out.parquet", keep=(kept := ["user_id", "size", "shop"])
+    )
+    assert pq.read_table(tmp_path / "out.parquet").sort_by("user_id").select(kept) == rows.select(kept)
 
 
 @both

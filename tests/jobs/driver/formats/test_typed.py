@@ -236,6 +236,8 @@ def test_a_column_that_some_files_lack_is_gaps(tmp_path):
     assert_has_eigenvalues_of(
         jobs.fit(tmp_path / "in", columns="d,b"), pa.concat_tables(parts, promote_options="default"), "db"
     )
+    assert jobs.transform(model, tmp_path / "in", tmp_path / "out.parquet", keep="shop") == N
+    assert pq.read_table(tmp_path / "out.parquet")["shop"].null_count == 2000
 
 
 @pytest.mark.parametrize(
