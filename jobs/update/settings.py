@@ -74,7 +74,8 @@ _FREE = _RETENTION | {
     "passes",
     "extra_components",
 }
-_UNORDERED = {"exclude", "na_values", "log", "log1p"}  # not --columns, whose order is the model's
+# Not --columns, whose order is the model's.
+_UNORDERED = {"exclude", "na_values", "log", "log1p", "categorical", "supplementary"}
 
 
 @dataclass(frozen=True)

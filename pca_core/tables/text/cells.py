@@ -115,7 +115,8 @@ def why_not_a_number(cell: str, column: str, decimal: str) -> str:
         return f"{shown} is {cause}; mend the cell, or {gap}"
     if cause := cause or ("a footnote's letters or marks" if _FOOTNOTED.fullmatch(cell) else None):
         return f"{shown} has {cause}; export plain numbers, or pass {exclude}"
-    return f"{shown} is not a number; {gap}, or {exclude}"
+    category = f" {exclude.replace('--exclude', '--categorical', 1)} if it is a category,"
+    return f"{shown} is not a number; {gap},{category * (not re.search('[0-9]', cell))} or {exclude}"
 
 
 def as_gap(cell: str) -> str:
