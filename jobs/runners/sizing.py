@@ -62,8 +62,11 @@ def spark_split(table: Table, work: Work, slots: int) -> int:
 
 
 def reducers(mappers: int, summary_bytes: int) -> int:
-    """One, unless it would be the bottleneck. Past the root of `mappers`, adding their results would be."""
-    return _clamp(-(-mappers * summary_bytes // REDUCER_BYTES), 1, isqrt(mappers))
+    """One, unless it would have nothing to add or would be the bottleneck.
+
+    The launcher adds their results, which past the root of `mappers` would be the bottleneck in turn.
+    """
+    return _clamp(-(-mappers * summary_bytes // REDUCER_BYTES), 1, isqrt(mappers)) if mappers > 1 else 0
 
 
 def jobconf(table: Table, work: Work, mappers: int, adds: bool) -> dict[str, str]:

@@ -48,7 +48,10 @@ class SparkRunner:
     def open(cls, launch: Launch) -> Iterator[SparkRunner]:
         """A session that was there already is left as it is."""
         options = launch.runner_options or {}
-        if stray := [*sorted(set(options) - set(OPTIONS)), *["conf_path"] * bool(launch.conf_path)]:
+        if stray := [
+            *sorted(set(options) - set(OPTIONS)),
+            *["conf_path"] * bool({*launch.conf_path} - {os.devnull}),
+        ]:
             flag = "--" + stray[0].replace("_", "-")
             raise InputError(
                 f"{flag} is not for -r spark, which takes --spark-master and -D spark.NAME=VALUE"

@@ -26,7 +26,7 @@ from pca_core.tables.table import Task
 BRIEF = "brief.npz"  # in the task's working directory, unless BRIEF_VARIABLE has its path
 BRIEF_VARIABLE = "MRPCA_BRIEF"
 HEARTBEAT_SECONDS = 10
-LEFT_A_REASON = 3  # an exit status, which task.sh knows
+LEFT_A_REASON = 3  # an exit status, which mrpca-task.sh knows
 
 
 def manifest(task: Task) -> bytes:

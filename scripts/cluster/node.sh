@@ -34,7 +34,8 @@ start_kdc() {
     kadmin.local addprinc -randkey $principal
     kadmin.local ktadd -k data/kdc/keytab $principal
   done
-  krb5kdc
+  krb5kdc -n &
+  until kinit -c MEMORY:test -kt data/kdc/keytab analyst; do sleep 0.2; done
 }
 
 [[ -z ${KRB5_CONFIG-} ]] || start_kdc

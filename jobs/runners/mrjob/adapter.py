@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 Opts = Mapping[str, Any]
 
+WRAPPER = Path(__file__).with_name("mrpca-task.sh")
 COMMON: Opts = {
     "bootstrap_mrjob": False,  # its zip lacks the shims that Python 3.12 and 3.13 need
     "check_input_paths": False,  # planning has; mrjob would start a JVM for each

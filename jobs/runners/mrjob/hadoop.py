@@ -10,7 +10,6 @@ import subprocess
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from threading import Timer
 from typing import Any
 
@@ -18,7 +17,7 @@ from mrjob.fs.hadoop import HadoopFilesystem
 from mrjob.hadoop import HadoopJobRunner
 
 from jobs.runners import node_env
-from jobs.runners.mrjob.adapter import Adapter, Opts
+from jobs.runners.mrjob.adapter import WRAPPER, Adapter, Opts
 from pca_core.base import storage
 from pca_core.base.errors import InputError
 from pca_core.base.storage.hdfs import config
@@ -26,7 +25,6 @@ from pca_core.base.storage.hdfs import config
 log = logging.getLogger("mrpca.cluster")
 
 ENV = "mrpca-env"
-WRAPPER = "mrpca-task.sh"
 HISTORY_SECONDS = 30
 
 # What Hadoop may say, the most telling first; and what to do about it.
@@ -53,7 +51,6 @@ class Hadoop(Adapter, HadoopJobRunner):
         ours = {"cmdenv": {"HADOOP_USER_NAME": config.user()}}  # without Kerberos, a task belongs to `yarn`
         super().__init__([ours, *defaults], essentials, **kwargs)
         self.fs.hadoop.__class__ = _Files
-        self._working_dir_mgr.add("file", str(Path(__file__).with_name("task.sh")), WRAPPER)
         self._said, self._waiting = deque[str](maxlen=2000), False
         self._job_id: str | None = None
 
@@ -90,7 +87,7 @@ class Hadoop(Adapter, HadoopJobRunner):
         return super()._fix_opt(name, value, source)
 
     def _script_args_for_step(self, *step: Any, **how: Any) -> list[str]:
-        return ["sh", WRAPPER, *super()._script_args_for_step(*step, **how)]
+        return ["sh", WRAPPER.name, *super()._script_args_for_step(*step, **how)]
 
     def _run_hadoop(self, args: list[str], env: dict[str, str], record_callback: Any) -> tuple[int, Opts]:
         """mrjob leaves the job running after Ctrl-C. The client must outlive it, to tell us the job's id."""

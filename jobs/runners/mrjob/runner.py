@@ -10,11 +10,13 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from jobs.runners import sizing
 from jobs.runners.launch import Launch
 from jobs.runners.mrjob import feeding
+from jobs.runners.mrjob.adapter import WRAPPER, Opts
 from jobs.runners.mrjob.session import Session
 from jobs.runners.progress import Progress
 from jobs.runners.remote import failure, s3_settings
@@ -40,12 +42,8 @@ class StreamingRunner:
     """Holds a scratch folder that tasks can reach, so that local input is uploaded once for all passes."""
 
     def __init__(self, launch: Launch, mrjob: Session, scratch: str) -> None:
-        self._launch, self._here, self._mrjob, self._scratch = (
-            launch,
-            launch.runner == "local",
-            mrjob,
-            scratch,
-        )
+        self._launch, self._mrjob, self._scratch = launch, mrjob, scratch
+        self._here = launch.runner == "local"
         self._numbers, self._copies = count(), dict[str, str]()
         self._outputs: list[str] = []
         self.job_ids = mrjob.job_ids
@@ -72,54 +70,28 @@ class StreamingRunner:
         tasks = feeding.manifest_tasks(table, size, piped)
         threads = max(cores // len(tasks), 1) if self._here else 1
 
-        uploads = {f"tasks/{i:07d}": streaming.manifest(task) for i, task in enumerate(tasks)}
-        uploads[streaming.BRIEF] = WIRE.encode(Brief(work, threads, piped, f"{folder}/faults"))
-        uploads |= {} if self._here else {CODE: bundle.zipped("jobs", "pca_core")}
-        list(
-            parallel.ordered_map(
-                lambda name: _put(f"{folder}/{name}", uploads[name]), uploads, UPLOAD_THREADS
-            )
-        )
-
         job = import_module(work.action.job).JOB
+        manifests = {f"tasks/{i:07d}": streaming.manifest(task) for i, task in enumerate(tasks)}
+        brief = WIRE.encode(Brief(work, threads, piped, f"{folder}/faults"))
+        code = {} if self._here else _code(job)
+        _put_all(folder, manifests | code | {streaming.BRIEF: brief})
+
+        inputs = [config.locate(whole.file.copy or whole.file.uri) for whole in piped.values()]
+        if self._here:  # mrjob takes a folder in no order, and the first fault in the input is to be reported
+            inputs += [f"{glob.escape(folder)}/{name}" for name in manifests]
+        elif manifests:
+            inputs.append(f"{folder}/tasks")
         adds = job([]).steps()[0].has_explicit_reducer
         mappers = len(tasks) + sum(-(-whole.size // size) for whole in piped.values())
-        jobconf = sizing.jobconf(table, work, mappers, adds) | {"mapreduce.job.name": work.action.job}
-        defaults = {"jobconf": jobconf, "cmdenv": sizing.ONE_THREAD | s3_settings()}
-        essentials: dict[str, Any] = {
-            "jobconf": {
-                "mapreduce.input.fileinputformat.split.minsize": size,
-                "mapreduce.job.maps": table.size // size + 1,  # or no split is smaller than a block
-                "mapreduce.output.fileoutputformat.compress": "false",
-            }
-            | ({"mapreduce.job.reduces": int(adds)} if self._here or not adds else {})
-        }
-        if not self._here:
-            defaults["cmdenv"] |= sizing.IN_CONTAINER
-        if self._launch.runner == "hadoop":
-            jobconf["mapreduce.job.hdfs-servers"] = self._name_services(table)
-            essentials["hadoop_tmp_dir"] = folder
-        if self._here:  # nothing is uploaded: mrjob would take a `#` in the path for the start of a name
-            variables = {
-                "PYTHONPATH": str(bundle.ROOT),
-                streaming.BRIEF_VARIABLE: f"{folder}/{streaming.BRIEF}",
-            }
-            essentials |= {"cmdenv": variables, "num_cores": cores, "local_tmp_dir": self._scratch}
-        else:
-            shipped = [f"{folder}/{name}#{name}" for name in (streaming.BRIEF, CODE)]
-            essentials |= {"cmdenv": {"PYTHONPATH": CODE}, "upload_files": shipped}
-        # mrjob takes a local folder in no order, and the first fault in the input is the one to report.
-        manifests = [x for x in uploads if x.startswith("tasks/")] if self._here else ["tasks"] * bool(tasks)
-        inputs = [config.locate(whole.file.copy or whole.file.uri) for whole in piped.values()] + [
-            f"{glob.escape(folder) if self._here else folder}/{x}" for x in manifests
-        ]
+        defaults = self._defaults(table, work, sizing.jobconf(table, work, mappers, adds))
+        essentials = self._essentials(folder, list(code), size, table.size // size + 1, adds)
+        script = job.mr_job_script() if self._here else f"{folder}/{_script(job).name}"
         try:
-            self._mrjob.run(job, inputs, f"{folder}/output", defaults, essentials, progress.reached)
+            self._mrjob.run(job, script, inputs, f"{folder}/output", defaults, essentials, progress.reached)
         except JobError as error:
             raise failure(_reasons(f"{folder}/faults"), table) or error from None
         outputs = map(storage.read, _named(f"{folder}/output", "part-"))
-        lines = (line for output in outputs for line in output.splitlines())
-        return Outcome.total(streaming.outcomes(lines))
+        return Outcome.total(streaming.outcomes(line for output in outputs for line in output.splitlines()))
 
     def keeper(self) -> None:
         return None
@@ -127,6 +99,39 @@ class StreamingRunner:
     def near(self, out: str) -> str:
         self._outputs.append(place := out if self._tasks_reach(out) else f"{self._scratch}/parts")
         return place
+
+    def _defaults(self, table: Table, work: Work, sizes: dict[str, str]) -> Opts:
+        """The options that the user's override."""
+        jobconf = sizes | {"mapreduce.job.name": work.action.job}
+        if self._launch.runner == "hadoop":
+            jobconf["mapreduce.job.hdfs-servers"] = self._name_services(table)
+        variables = sizing.ONE_THREAD | ({} if self._here else sizing.IN_CONTAINER | s3_settings())
+        return {"jobconf": jobconf, "cmdenv": variables}
+
+    def _essentials(self, folder: str, code: list[str], split_size: int, splits: int, adds: bool) -> Opts:
+        """And those that they do not."""
+        jobconf = {
+            "mapreduce.input.fileinputformat.split.minsize": split_size,
+            "mapreduce.job.maps": splits,  # or none is smaller than a block
+            "mapreduce.output.fileoutputformat.compress": "false",
+        }
+        if self._here or not adds:
+            jobconf["mapreduce.job.reduces"] = int(adds)
+        if self._here:  # nothing is uploaded: mrjob would take a `#` in the path for the start of a name
+            variables = {
+                "PYTHONPATH": str(bundle.ROOT),
+                streaming.BRIEF_VARIABLE: f"{folder}/{streaming.BRIEF}",
+            }
+            cores = self._launch.cores
+            return {
+                "jobconf": jobconf,
+                "cmdenv": variables,
+                "num_cores": cores,
+                "local_tmp_dir": self._scratch,
+            }
+        shipped = [f"{folder}/{name}#{name}" for name in (streaming.BRIEF, *code)]
+        private = {"hadoop_tmp_dir": folder} if self._launch.runner == "hadoop" else {}
+        return {"jobconf": jobconf, "cmdenv": {"PYTHONPATH": CODE}, "upload_files": shipped, **private}
 
     def _tasks_reach(self, uri: str) -> bool:
         return (
@@ -175,9 +180,22 @@ def _scratch(tmp_dir: str) -> Iterator[str]:
             log.warning("Could not remove %s: %s", folder, error)
 
 
-def _put(uri: str, data: bytes) -> None:
-    with storage.create(uri) as stream:
-        stream.write(data)
+def _script(job: Any) -> Path:
+    return Path(job.mr_job_script())
+
+
+def _code(job: Any) -> dict[str, bytes]:
+    """All that a task runs. mrjob would upload its part one file after another."""
+    files = {path.name: path.read_bytes() for path in (_script(job), WRAPPER)}
+    return files | {CODE: bundle.zipped("jobs", "pca_core")}
+
+
+def _put_all(folder: str, files: dict[str, bytes]) -> None:
+    def put(name: str) -> None:
+        with storage.create(f"{folder}/{name}") as stream:
+            stream.write(files[name])
+
+    list(parallel.ordered_map(put, files, UPLOAD_THREADS))
 
 
 def _named(folder: str, prefix: str = "") -> list[str]:

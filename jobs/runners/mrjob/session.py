@@ -58,6 +58,7 @@ class Session:
     def run(
         self,
         job: Any,
+        script: str,
         inputs: list[str],
         output: str,
         defaults: Opts,
@@ -69,7 +70,7 @@ class Session:
         runner = self._runner(
             [self._python(), defaults],
             essentials,
-            mr_job_script=job.mr_job_script(),
+            mr_job_script=script,
             steps=steps,
             input_paths=inputs,
             output_dir=output,

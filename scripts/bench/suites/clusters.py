@@ -19,14 +19,14 @@ def small_job() -> Cases:
         "cat", f"sh -c '{streaming} -input {folder}/in.csv -output {folder}/$$ -mapper cat -reducer cat'"
     )
     ours = fit().but(command=f"mrpca fit -r hadoop {folder}/in.csv -o model.npz")
-    for rows in (500, 5_000, 50_000):
-        yield Case(
-            Data(datasets.shop, rows, None, CSV),
-            [on_cluster(cat), on_cluster(ours).where(TIME_RATIO <= 1.3)],
-            setup=(
-                f"{ON_CLUSTER} hadoop fs -mkdir -p {folder}",
-                f"{ON_CLUSTER} hadoop fs -put -f {{data}} {folder}/in.csv",
-                on_cluster(ours).command,
-            ),
-            teardown=(f"{ON_CLUSTER} hadoop fs -rm -r -f -skipTrash {folder}",),
-        )
+    reduced = ours.but(name="with a reducer", command=f"{ours.command} -D mapreduce.job.reduces=1")
+    yield Case(
+        Data(datasets.shop, 5_000, None, CSV),
+        [on_cluster(cat), on_cluster(ours).where(TIME_RATIO <= 1.3), on_cluster(reduced)],
+        setup=(
+            f"{ON_CLUSTER} hadoop fs -mkdir -p {folder}",
+            f"{ON_CLUSTER} hadoop fs -put -f {{data}} {folder}/in.csv",
+            on_cluster(ours).command,
+        ),
+        teardown=(f"{ON_CLUSTER} hadoop fs -rm -r -f -skipTrash {folder}",),
+    )

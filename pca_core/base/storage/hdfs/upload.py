@@ -13,8 +13,11 @@ import re
 import shutil
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
 from tempfile import SpooledTemporaryFile, TemporaryFile
+from threading import Thread
 from typing import Any
 
 from pca_core.base.storage.hdfs import config
@@ -22,9 +25,10 @@ from pca_core.base.storage.hdfs.namenode import Refused, at
 
 MB = 1 << 20
 KEPT_BYTES = 1024 * MB  # on local disk. A larger file goes straight to Hadoop's client, if there is one
-FULL_DRAWS = 3  # later ones ask for one node less, as every node of a small cluster is in every full draw
 DRAWS = 40
+PAIRED_DRAWS = 3  # that ask for two copies at least
 DRAWING_SECONDS = 5  # about what it costs to start Hadoop's client
+STALL_SECONDS = 10
 SMALL_JVM = "-Xmx128m -XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=32m"  # beside a task
 
 
@@ -75,7 +79,7 @@ class Upload(io.RawIOBase):
         deadline = time.monotonic() + DRAWING_SECONDS
         for draw in range(1, DRAWS + 1):
             try:
-                self._send()
+                self._send(STALL_SECONDS + 2 * draw)  # ever longer, as the network may only be slow
                 break
             except (Refused, PermissionError, FileNotFoundError):
                 raise
@@ -84,18 +88,19 @@ class Upload(io.RawIOBase):
                     return self._hand_over(self._program)
                 if draw == DRAWS:
                     raise
-            self._draw_again(fewer=draw >= FULL_DRAWS)
-        if draw > FULL_DRAWS:
+            self._draw_again(least=2 if draw < PAIRED_DRAWS else 1)
+        if draw > 1:
             with at(self._uri) as (client, path):
                 client.set_replication(path, self._copies)
         return None
 
-    def _draw_again(self, fewer: bool) -> None:
+    def _draw_again(self, least: int) -> None:
+        """For one node less, as a small cluster's every node is in a full draw. HDFS adds the last copy."""
         with at(self._uri) as (client, path):
             self._copies = self._copies or client.get_file_info(path).replication or 1
         if not self._program:  # each block is a draw, and all must be lucky
             self._block = max(self._block or 128 * MB, -(-self._size // MB) * MB)
-        self._writer = self._create(max(self._copies - fewer, 1), overwrite=True)
+        self._writer = self._create(min(max(self._copies - 1, least), self._copies), overwrite=True)
 
     def _create(self, copies: int | None, overwrite: bool) -> Any:
         with at(self._uri) as (client, path):
@@ -104,11 +109,12 @@ class Upload(io.RawIOBase):
             # The raw writer: its wrapper would try to close a broken file when it is collected.
             return client.inner.create(path, WriteOptions(self._block, copies, self._mode, overwrite))
 
-    def _send(self) -> None:
+    def _send(self, patience: float) -> None:
         self._kept.seek(0)
         with at(self._uri):
-            shutil.copyfileobj(self._kept, self._writer, 8 * MB)
-            self._writer.close()
+            while piece := self._kept.read(4 * MB):
+                _within(patience, self._writer.write, piece)
+            _within(patience, self._writer.close)
 
     def _hand_over(self, program: str) -> None:
         options = {"fs.permissions.umask-mode": f"{~self._mode & 0o777:03o}"}
@@ -162,6 +168,25 @@ class _Put:
         self._said.seek(0)
         lines = [line.strip() for line in self._said if line.strip() and not line.startswith("\t")]
         return OSError(f"{self._uri}: hadoop fs -put failed: {lines[-1] if lines else f'exit status {code}'}")
+
+
+def _within(seconds: float, call: Callable[..., Any], *arguments: Any) -> None:
+    """On a broken pipeline hdfs-native can wait for ever, so it does that on a thread that can be left."""
+    ended: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def run() -> None:
+        try:
+            call(*arguments)
+            ended.put(None)
+        except BaseException as error:
+            ended.put(error)
+
+    Thread(target=run, daemon=True).start()
+    try:
+        if error := ended.get(timeout=seconds):
+            raise error
+    except Empty:
+        raise TimeoutError(f"the DataNodes took nothing for {seconds:.0f} s") from None
 
 
 def _bytes(size: str) -> int:

@@ -53,3 +53,14 @@ def test_no_ticket_is_one_line(data, tmp_path):
     said = mrpca("fit", *data, "-o", "m.npz", env=env, code=2).stderr
     assert said.count("\n") == 1
     assert "run kinit" in said
+
+
+def test_a_task_without_tokens_says_so_in_the_diagnostics(data):
+    tokenless = [
+        "--cmdenv",
+        f"HADOOP_TOKEN_FILE_LOCATION={os.devnull}/none",
+        "-D",
+        "mapreduce.map.maxattempts=1",
+    ]
+    said = mrpca("fit", data[1], "-o", "m.npz", "-r", "hadoop", *tokenless, code=1).stderr
+    assert f"a task failed: {data[1]}: Kerberos did not let us in" in said
