@@ -1,23 +1,24 @@
-"""A model as a fitted scikit-learn pipeline. Only its step `select` needs mrpca."""
+"""A model as a fitted pipeline of scikit-learn's own parts. Each is frozen, so `fit` changes nothing."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
 from pca_core import methods
-from pca_core.base.arrays import Matrix
+from pca_core.base.arrays import Matrix, Vector
 from pca_core.base.errors import InputError, require_extra
-from pca_core.base.names import Names, numbered
+from pca_core.base.names import Names, numbered, positions
 from pca_core.base.options import Scoring
 from pca_core.features.block import Block
 from pca_core.features.checks import gap_codes
+from pca_core.features.recipe import Recipe
 from pca_core.models.projection import Projection
 from pca_core.models.solution import Solution
-from pca_core.tables import frames
 
 
 def pipeline(model: Solution, whiten: bool) -> Any:
@@ -32,6 +33,7 @@ def pipeline(model: Solution, whiten: bool) -> Any:
             "turn it into NaN before fitting"
         )
     require_extra("sklearn", "to_sklearn", "sklearn")
+    from sklearn.frozen import FrozenEstimator
     from sklearn.pipeline import Pipeline
 
     steps, p, k = {}, len(projection.columns), projection.k
@@ -54,7 +56,7 @@ def pipeline(model: Solution, whiten: bool) -> Any:
         )
     if "select" not in steps:
         steps["scale"].feature_names_in_ = np.array(projection.columns, dtype=object)
-    return Pipeline(list(steps.items()))
+    return Pipeline([(name, FrozenEstimator(step)) for name, step in steps.items()])
 
 
 @dataclass(frozen=True)
@@ -79,27 +81,42 @@ class _Completing:
 
 def _has_real_names(projection: Projection) -> bool:
     """scikit-learn checks only names that are strings, and x1, x2, ... may have been an array's."""
-    return projection.columns != numbered(len(projection.columns)) and not any(
-        map(_is_number, projection.columns)
-    )
+    return projection.columns != numbered(len(projection.columns)) and not _are_numbers(projection.columns)
 
 
-def _is_number(name: str) -> bool:
-    return bool(gap_codes([name]).size)
+def _are_numbers(names: Names) -> bool:
+    return any(gap_codes([name]).size for name in names)
 
 
 def _selector(model: Solution) -> Any:
-    """No step of scikit-learn's takes both a frame's columns by name and an array's by place."""
+    """A frame's columns by name, and an array's by place. Its inverse does nothing."""
+    from sklearn.compose import ColumnTransformer
+    from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import FunctionTransformer
+    from sklearn.utils import check_array
 
-    pick = partial(frames.rows_for, recipe=model.recipe, columns=model.projection.columns)
-    return FunctionTransformer(
-        pick, feature_names_out=partial(_names_out, model.projection.columns), check_inverse=False
-    )
+    names, columns = _array_columns(model.recipe), model.projection.columns
+    floats = FunctionTransformer(partial(check_array, dtype=np.float64, ensure_all_finite=False))
+    chooser = ColumnTransformer([("used", floats, positions(columns, names, "the model"))])
+    chooser.set_output(transform="default").fit(np.zeros((1, len(names))))
+    chooser.feature_names_in_ = np.array(names, dtype=object)
+    functions = [*(_labelling(names) if _are_numbers(names) else ()), chooser.transform]
+    steps = (FunctionTransformer(function).set_output(transform="default") for function in functions)
+    return _function(make_pipeline(*steps).transform, len(columns))
 
 
-def _names_out(columns: Names, step: Any, names_in: Any) -> list[str]:
-    return list(columns)
+def _array_columns(recipe: Recipe) -> Names:
+    """Those of the array that was fitted, if it may have been one."""
+    every = numbered(recipe.last_place)
+    return every if recipe.narrowed and set(recipe.features) <= set(every) else recipe.features
+
+
+def _labelling(names: Names) -> list[Any]:
+    """pandas may label a column 2019 or "2019". It labels an array's 0, 1, ..., which may be the names."""
+    from pandas import DataFrame
+
+    by_place = names == tuple(map(str, range(len(names))))
+    return [*[DataFrame] * by_place, methodcaller("rename", columns=str)]
 
 
 def _scaler(projection: Projection) -> Any:
@@ -117,19 +134,25 @@ def _scaler(projection: Projection) -> Any:
 
 
 def _pca(projection: Projection) -> Any:
+    scaling, n = projection.scaling, projection.n_samples
+    most = min(n, len(projection.columns))
+    pca = plain(projection.components.copy(), projection.eigenvalues, projection.total_variance, n, most)
+    return _fitted(pca, mean_=(scaling.mean - scaling.means[scaling.used]) / scaling.scale)
+
+
+def plain(components: Matrix, eigenvalues: Vector, total: float, n: float, most: float) -> Any:
+    """scikit-learn's PCA as a fit leaves it, but for `mean_`. It could have kept `most` components."""
     from sklearn.decomposition import PCA
 
-    n, p, k = projection.n_samples, len(projection.columns), projection.k
-    variances = projection.eigenvalues[:k].copy()
+    k, p = components.shape
+    variances, rest = eigenvalues[:k].copy(), eigenvalues[k:].sum() + max(total - eigenvalues.sum(), 0)
     return _fitted(
         PCA(k),
-        mean_=(projection.scaling.mean - projection.scaling.means[projection.scaling.used])
-        / projection.scaling.scale,
-        components_=projection.components.copy(),
+        components_=components,
         explained_variance_=variances,
-        explained_variance_ratio_=variances / projection.total_variance,
+        explained_variance_ratio_=variances / total,
         singular_values_=np.sqrt(variances * (n - 1)),
-        noise_variance_=max(projection.total_variance - variances.sum(), 0) / max(min(n, p) - k, 1),
+        noise_variance_=rest / (most - k) if k < most else 0.0,
         n_components_=k,
         n_samples_=n,
         n_features_in_=p,

@@ -5,10 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import pca_core
 from pca_core import InputError
+from tests.commands import python
 from tests.reference import S, correlated, svd_pca
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::pca_core.Note")
@@ -107,10 +112,14 @@ def test_without_scikit_learn(monkeypatch):
 def test_numbered_columns_are_matched_by_name(names):
     frame = pd.DataFrame(correlated(50, 3), columns=names)
     model = pca_core.fit(frame)
-    for rows in (frame, frame.iloc[:, ::-1], frame.to_numpy()):
+    arrays = [frame.to_numpy()] * (names[0] in ("x1", 0))
+    for rows in (frame, frame.iloc[:, ::-1], frame.rename(columns=str), *arrays):
         assert_allclose(model.to_sklearn().transform(rows), model.transform(frame), rtol=0, atol=1e-10)
-    with pytest.raises(ValueError, match="no column"):
+    with pytest.raises(ValueError, match="columns are missing"):
         model.to_sklearn().transform(frame.iloc[:, 1:])
+    if not arrays:  # by place, its columns would be labelled 0, 1, 2
+        with pytest.raises(AttributeError, match="rename"):
+            model.to_sklearn().transform(frame.to_numpy())
 
 
 @pytest.mark.parametrize(
@@ -134,3 +143,49 @@ def test_a_pipeline_that_selects_can_be_saved():
     X = correlated(50, 4)
     pipeline = pickle.loads(pickle.dumps(pca_core.fit(X, exclude="x1", components=2).to_sklearn()))
     assert_allclose(pipeline.transform(X), svd_pca(X[:, 1:])[2][:, :2], rtol=0, atol=1e-10)
+
+
+def test_pickles_load_and_score_without_mrpca(tmp_path):
+    X = correlated(50, 4)
+    frame, cases = pd.DataFrame(X, columns=list("abcd")), []
+    for data, options in [
+        (X, {}),
+        (X, {"exclude": "x2", "missing": "mean"}),
+        (frame, {"exclude": "a", "rotate": "promax", "components": 2}),
+        (pd.DataFrame(X), {}),
+    ]:
+        model = pca_core.fit(data, **options)
+        cases.append((model.to_sklearn(whiten=True), data, np.asarray(model.transform(data, whiten=True))))
+    (tmp_path / "cases").write_bytes(pickle.dumps(cases))
+    program = """if True:
+        import pickle, sys
+        sys.modules["pca_core"] = None
+        for pipeline, rows, scores in pickle.load(open("cases", "rb")):
+            assert abs(pipeline.transform(rows) - scores).max() < 1e-10
+    """
+    python("-c", program, cwd=tmp_path)
+
+
+def test_a_pickle_refuses_a_gap_that_it_cannot_predict():
+    with pytest.raises(ValueError, match="NaN"):
+        pickle.loads(pickle.dumps(pca_core.fit(gappy()).to_sklearn())).transform(gappy())
+
+
+@pytest.mark.parametrize("options", [{}, {"rotate": "varimax"}, {"exclude": "x1", "center": False}])
+def test_fitting_again_changes_no_step(options):
+    X, other = correlated(50, 4), correlated(60, 4, seed=1)
+    model = pca_core.fit(X, components=2, **options)
+    pipeline, scores = model.to_sklearn(whiten=True), model.transform(other, whiten=True)
+    assert_allclose(clone(pipeline).fit(other).transform(other), scores, rtol=0, atol=1e-10)
+    search = GridSearchCV(make_pipeline(pipeline, Ridge()), {"ridge__alpha": [1, 2]}).fit(other, other[:, 0])
+    assert_allclose(search.best_estimator_[0].transform(other), scores, rtol=0, atol=1e-10)
+    with pytest.raises(ValueError, match="frozen"):
+        pipeline.set_params(pca__n_components=1)
+
+
+def test_a_pipeline_that_selects_gives_frames_when_asked():
+    frame = pd.DataFrame(correlated(50, 4), columns=list("abcd"), index=range(7, 57))
+    model = pca_core.fit(frame, exclude="b", components=2, missing="mean")
+    with pytest.warns(UserWarning, match="StandardScaler was fitted without feature names"):
+        scores = model.to_sklearn().set_output(transform="pandas").transform(frame)
+    pd.testing.assert_frame_equal(scores.set_axis(["PC1", "PC2"], axis=1), model.transform(frame))
