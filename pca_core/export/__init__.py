@@ -1,1 +1,66 @@
-"""Models in the forms of other programs."""
+"""Models in the forms of other programs. They hold the recipe and the projection, and no sums or rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from pca_core.base import storage
+from pca_core.base.errors import InputError, require_extra
+from pca_core.base.options import Group, option, parse
+from pca_core.base.storage import Path, guard
+from pca_core.export import json
+from pca_core.export.formula import MARK, Formula
+from pca_core.models.solution import Solution
+
+FORMS = ("json", "sql", "onnx")
+
+
+@dataclass(frozen=True)
+class Exporting(Group):
+    """What to write"""
+
+    to: str | None = option(None, "the form (default: the output's extension)", choices=FORMS)
+    whiten: bool = option(False, "scores have variance 1", type=bool)
+
+
+@dataclass(frozen=True)
+class Query(Group):
+    """SQL"""
+
+    dialect: str = option("duckdb", "the database (default: duckdb)", choices=("duckdb", "spark", "postgres"))
+    table: str = option("data", "the table or view to score (default: data)", metavar="[SCHEMA.]NAME")
+    keep: tuple[str, ...] = option((), "columns to select beside the scores, such as a key", metavar="A,B")
+    flat: bool = option(False, "v[0] is a column's name, and not an element of the list v", type=bool)
+
+
+def exported(model: Solution, **options: Any) -> str | bytes:
+    """Text, or for ONNX bytes."""
+    exporting, query = parse(options, Exporting, Query)
+    if exporting.to is None:
+        raise InputError("say which form to write: --to json, --to sql or --to onnx")
+    if exporting.to != "sql" and (stray := query.given()):
+        raise InputError(f"{stray[0]} needs --to sql")
+    formula = Formula.of(model, exporting.whiten)
+    if exporting.to == "json":
+        return json.text(formula)
+    if exporting.to == "onnx":
+        require_extra("onnx", "--to onnx", "onnx")
+        from pca_core.export import onnx
+
+        return onnx.encoded(formula)
+    require_extra("sql", "--to sql", "sqlglot")
+    from pca_core.export import sql
+
+    lists = sql.lists_in(
+        () if query.flat else (*model.recipe.features, *(f"{v}[0]" for v in model.recipe.vectors))
+    )
+    return sql.select(formula, sql.Writer(query.dialect, lists), query.table, query.keep)
+
+
+def write(model: Solution, path: Path, overwrite: bool = False, **options: Any) -> None:
+    """Write atomically, to a local path or an hdfs:// or s3:// URI. An export replaces only an export."""
+    uri = guard.require_place(path, "model export", lambda x: MARK.encode() in storage.read(x, 40), overwrite)
+    extension = uri.rpartition(".")[2].lower()
+    content = exported(model, **({"to": extension} if extension in FORMS else {}) | options)
+    storage.write(uri, content.encode() if isinstance(content, str) else content)
