@@ -37,7 +37,7 @@ def cases() -> Iterator[tuple[str, Any, int]]:
 def seconds(*calls: Callable[[], object]) -> list[float]:
     """The median of interleaved runs. Each waits for the other's BLAS threads to stop spinning."""
     runs: list[list[float]] = [[] for _ in calls]
-    while len(runs[0]) < 3 or (sum(map(sum, runs)) < 2 and len(runs[0]) < 200):
+    while len(runs[0]) < 5 or (sum(map(sum, runs)) < 2 and len(runs[0]) < 200):
         for call, times in zip(calls, runs, strict=True):
             time.sleep(0.15 if times and times[-1] > 0.005 else 0)
             start = time.perf_counter()
@@ -56,20 +56,24 @@ def errors(X: Any, k: int, *found: np.ndarray) -> list[float]:
 
 def main() -> None:
     print(
-        "| Input | fit, ms | Ratio | transform, ms | Ratio | Our error | scikit-learn's |\n|---|" + "--:|" * 6
+        "| Input | Call | ms | Ratio | The estimator's | Our error | scikit-learn's |\n|---|---|" + "--:|" * 5
     )
     for name, X, k in cases():
-        ours, theirs = (
+        fits = [
             partial(pca_core.fit, X, components=k, scale=False),
+            partial(pca_core.PCA(k).fit, X),
             partial(PCA(k, random_state=0).fit, X),
-        )
-        model, peer = ours(), theirs()
-        cells = []
-        for calls in (ours, theirs), (partial(model.transform, X), partial(peer.transform, X)):
-            a, b = seconds(*calls)
-            cells += [f"{1000 * a:.3g}" if a < 1 else f"{1000 * a:,.0f}", f"{b / a:.2f}"]
-        cells += [f"{error:.0e}" for error in errors(X, k, model.eigenvalues, peer.explained_variance_)]
-        print("|", " | ".join([name, *cells]), "|", flush=True)
+        ]
+        model, estimator, peer = (fit() for fit in fits)
+        *ours, theirs = errors(X, k, model.eigenvalues, peer.explained_variance_)
+        rows = {
+            (name, "fit", f"{max(ours):.0e} | {theirs:.0e}"): fits,
+            ("", "transform", "|"): [partial(x.transform, X) for x in (model, estimator, peer)],
+        }
+        for (label, verb, accuracy), calls in rows.items():
+            a, b, c = seconds(*calls)
+            time_ = f"{1000 * a:.3g}" if a < 1 else f"{1000 * a:,.0f}"
+            print(f"| {label} | `{verb}` | {time_} | {c / a:.2f} | {c / b:.2f} | {accuracy} |", flush=True)
 
 
 if __name__ == "__main__":
