@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -14,7 +15,7 @@ import jobs
 import pca_core
 from pca_core import InputError
 from tests.commands import csv_text, mrpca, save
-from tests.reference import assert_is_pca_of, correlated, svd_pca
+from tests.reference import assert_is_pca_of, correlated, em, holed, svd_pca
 from tests.spark import LOOPBACK, SETTINGS
 
 pytestmark = pytest.mark.spark
@@ -52,6 +53,15 @@ def test_several_passes(spark, tmp_path):
         save(tmp_path / "a.csv", csv_text(rows)), mode="randomized", components=2, runner="spark"
     )
     assert_allclose(model.eigenvalues[:2], svd_pca(rows)[0][:2], rtol=1e-4)
+
+
+def test_em_and_calibration(spark, data, tmp_path):
+    rows = holed(correlated(200, 3), 0.05)
+    path = save(tmp_path / "a.csv", csv_text(rows))
+    model = jobs.fit(path, missing="em", scale=False, runner="spark", split_size=6000)
+    assert_allclose(model.eigenvalues, np.linalg.eigvalsh(em(rows)[1])[::-1] * 200 / 199, rtol=1e-6)
+    model = jobs.calibrate(jobs.fit(data, components=2), data, **ON_SPARK)
+    assert model.transform(FRAME, outliers=True, alpha=0.05)["outlier"].mean() == pytest.approx(0.05, rel=0.1)
 
 
 def test_a_running_session_keeps_its_settings(spark, data):

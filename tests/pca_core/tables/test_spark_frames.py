@@ -96,3 +96,29 @@ def test_bad_frames_are_refused_in_one_line(spark, frame):
     with pytest.raises(InputError, match="its own column 'PC1'"):
         model.transform(frame.withColumnRenamed("label", "PC1"))
     assert model.transform(frame.limit(0)).count() == 0
+
+
+def test_a_filter(frame):
+    assert_is_pca_of(pca_core.fit(frame, where="label >= 'r1500'"), X[1500:])
+
+
+def test_outliers_are_explained_and_limits_calibrated(spark, frame, never_collected):
+    model = pca_core.fit(frame, components=2)
+    for limited in model, model.calibrate(frame):
+        flags = [row.outlier for row in limited.transform(frame, outliers=True, alpha=0.05).collect()]
+        assert np.mean(flags) == pytest.approx(0.05, abs=0.015)
+    odd = X.mean(axis=0) + [0, 0, 50, 0] * X.std(axis=0)
+    rows = spark.createDataFrame([X.mean(axis=0).tolist(), odd.tolist()], NAMES)
+    found = model.transform(rows, explain=True).collect()
+    assert [row.outlier for row in found] == [False, True]
+    assert found[1].cause == NAMES[2]
+
+
+def test_gaps_are_filled_and_rows_restored(spark):
+    line = spark.createDataFrame([(float(x), 2.0 * x) for x in range(9)], ["x", "y"])
+    model = pca_core.fit(line)
+    gappy = spark.createDataFrame([("a", 3.0, None), ("b", None, 10.0)], "label string, x double, y double")
+    filled = model.impute(gappy).collect()
+    assert [row.label for row in filled] == ["a", "b"]
+    assert_allclose([row[1:] for row in filled], [[3, 6], [5, 10]])
+    assert_allclose(model.inverse_transform(model.transform(line)).collect(), line.collect(), atol=1e-12)
