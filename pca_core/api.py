@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from pca_core.base.storage import Path
 from pca_core.export import sklearn
 from pca_core.methods import alarms
 from pca_core.methods.base import Options
+from pca_core.methods.groups import Groups, key_of
 from pca_core.models import alignment
 from pca_core.models.rotation import Rotation
 from pca_core.models.solution import Solution
@@ -108,12 +109,22 @@ class Model(Solution):
         """A kernel model's, in the input's units."""
         return self.recipe.undo(self.projection.landmarks)  # type: ignore[attr-defined]
 
+    @cached_property
+    def groups(self) -> dict[str, Model]:
+        """Under `by`, each group's model, by its values joined with commas. This one is of all the rows."""
+        return {key: Model.of_solution(found) for key, found in Groups(self).items()}
+
+    def group(self, key: Any) -> Model:
+        """One group's model: `model.group("Adelie")`, or `model.group(("Adelie", 2008))`."""
+        values = key if isinstance(key, tuple) else (key,)
+        return Model.of_solution(Groups(self).named(key_of(tuple(map(str, values)))))
+
     def transform(self, data: Any, **scoring: Any) -> Any:
         """The scores of an array, a sparse matrix, a data frame or an Arrow table, in the same form.
 
-        The keywords are `whiten`, `normalize`, `outliers`, `explain` and `alpha`.
+        The keywords are `whiten`, `normalize`, `cos2`, `outliers`, `explain` and `alpha`.
         """
-        absent = partial(held.absent, data, self.columns)
+        absent = partial(held.absent, data, self.projection.scaling.numeric)
         return held.scored(methods.scorer(self, parse(scoring, Scoring)[0], absent), data)
 
     def impute(self, data: Any) -> Any:
@@ -124,7 +135,7 @@ class Model(Solution):
         """The same model, with outlier limits from every one of these ordinary, new rows."""
         source_of, absent = (
             partial(held.source_for, data, self.recipe),
-            partial(held.absent, data, self.columns),
+            partial(held.absent, data, self.projection.scaling.numeric),
         )
         return Model.of_solution(alarms.calibrated(self, source_of, absent))
 

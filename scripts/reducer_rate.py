@@ -12,7 +12,8 @@ from jobs.mr_summarize import MRSummarize
 from jobs.task.work import Outcome
 from pca_core.base import parallel
 from pca_core.base.names import numbered
-from pca_core.features.recipe import Intake, Recipe
+from pca_core.features.intake import Intake
+from pca_core.features.recipe import Recipe
 from pca_core.summaries.moments import MomentsSummarizer
 from pca_core.summaries.tally import Tally
 from pca_core.tables.files import File

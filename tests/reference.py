@@ -57,3 +57,36 @@ def em(X):
         before, mean, C = C, filled.mean(axis=0), np.cov(filled.T, ddof=0) + doubt / len(X)
         if np.abs(C - before).max() < 1e-10:
             return mean * scale, C * np.outer(scale, scale)
+
+
+def mixed(n, seed=0):
+    """Three numbers and three categories, all related."""
+    import pandas as pd
+
+    rng = np.random.default_rng(seed)
+    x, y = rng.normal(size=(2, n))
+    numbers = {"a": 5 * x + 2 * rng.normal(size=n), "b": x + y + 20, "c": y - x / 2 + rng.normal(size=n)}
+    colour = np.array(["blue", "green", "red", "white"])[np.digitize(x + rng.normal(size=n) / 2, [-1, 0, 1])]
+    size = np.digitize(y + rng.normal(size=n), [-0.5, 0.7]) * 5 + 2
+    return pd.DataFrame(numbers | {"colour": colour, "size": size, "open": x + rng.normal(size=n) > 0})
+
+
+def famd(frame, categories):
+    """Factor analysis of mixed data, by an SVD: eigenvalues, scores, and the columns' names."""
+    import pandas as pd
+
+    numbers, n = frame.drop(columns=categories), len(frame)
+    levels = (
+        pd.get_dummies(
+            frame[categories].astype(str).replace({"True": "true", "False": "false"}), prefix_sep="="
+        )
+        * 1.0
+    )
+    Z = np.hstack(
+        [
+            (numbers - numbers.mean()) / numbers.std(),
+            (levels - levels.mean()) / np.sqrt(levels.mean() * n / (n - 1)),
+        ]
+    )
+    U, singular, _ = np.linalg.svd(Z, full_matrices=False)
+    return singular[: Z.shape[1] - len(categories)] ** 2 / (n - 1), U * singular, [*numbers, *levels]

@@ -6,14 +6,13 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
-import pca_core
-from jobs.cli import text
+from jobs.cli import models, text
 from jobs.cli.arguments import Parser
 from pca_core.analysis import selection
 
 
 def configure(parser: Parser) -> None:
-    parser.add_model()
+    models.configure(parser)
     parser.add_argument("--count", type=int, required=True, metavar="K", help="how many columns to keep")
     parser.add_argument(
         "--method", choices=selection.SEARCHES, default="forward", help="the search (default: forward)"
@@ -23,6 +22,6 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    model = pca_core.load(arguments.model)
+    model = models.chosen(arguments)
     chosen = selection.select(model, arguments.count, arguments.method, arguments.target)
     print(json.dumps(asdict(chosen)) if arguments.json else text.selection(chosen))

@@ -6,8 +6,7 @@ import json
 import sys
 from argparse import Namespace
 
-import pca_core
-from jobs.cli import text
+from jobs.cli import models, text
 from jobs.cli.arguments import Parser
 from pca_core.analysis import results
 from pca_core.tables import frames
@@ -15,7 +14,7 @@ from pca_core.tables.delimited.writer import to_csv
 
 
 def configure(parser: Parser) -> None:
-    parser.add_model()
+    models.configure(parser)
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="everything, for programs")
     form.add_argument(
@@ -24,7 +23,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    model = pca_core.load(arguments.model)
+    model = models.chosen(arguments)
     if arguments.csv:
         sys.stdout.buffer.write(to_csv(frames.labelled(results.TABLES[arguments.csv](model))))
     else:

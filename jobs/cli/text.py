@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from pca_core import Model
-from pca_core.analysis import diagnostics, remarks, results
+from pca_core.analysis import comparison, diagnostics, remarks, results
 from pca_core.analysis.results import Table
 from pca_core.analysis.selection import Selection
 from pca_core.base import display
 from pca_core.base.errors import InputError
+from pca_core.base.names import numbered
+from pca_core.methods.groups import Groups
 
 WIDTH, NAME_CELLS = 100, 32
 ROWS, COMPONENTS, NAMES = 30, 8, 12  # the most that a table or a list shows
@@ -21,7 +23,16 @@ ROWS, COMPONENTS, NAMES = 30, 8, 12  # the most that a table or a list shows
 def overview(model: Model) -> str:
     """What `fit` prints: the variance table, the columns used and skipped, and the gaps."""
     on_cut = "\n".join(map(_wrapped, remarks.on_cut(model)))
-    return _paragraphs([_heading(model), _variance(model), on_cut, _intake(model), *map(_note, model.notes)])
+    return _paragraphs(
+        [
+            _heading(model),
+            _variance(model),
+            on_cut,
+            _intake(model),
+            _group_count(model),
+            *map(_note, model.notes),
+        ]
+    )
 
 
 def limits(model: Model) -> str:
@@ -41,7 +52,16 @@ def details(model: Model) -> str:
     except InputError as error:
         kmo, verdict = {}, _wrapped(f"{error}.")
     return _paragraphs(
-        [overview(model), _loadings(model, kmo), _between_components(model), verdict, limits(model)]
+        [
+            overview(model),
+            _loadings(model, kmo),
+            *_quality(model),
+            _between_components(model),
+            *_supplementary(model),
+            _groups(model),
+            verdict,
+            limits(model),
+        ]
     )
 
 
@@ -79,9 +99,10 @@ def _intake(model: Model) -> str:
     policy = asked if asked == model.gap_rule else f"{asked} chose {model.gap_rule}"
     scaling, missing = model.projection.scaling, model.missing
     skipped = census.skipped | scaling.skipped(NAMES)
-    count = len(census.skipped) + len(scaling.names) - len(model.columns)
+    count = len(census.skipped) + len(scaling.names) - len(model.columns) + len(scaling.fixed)
     lines = [_listing("Used", model.columns)]
     lines += [_listing(f"Logged ({option})", names) for option, names in model.recipe.logged.items()]
+    lines += [_listing("Supplementary", names) for names in [model.recipe.intake.supplementary] if names]
     if skipped:
         lines.append(
             _listing("Skipped", list(skipped), lambda name: f" ({display.printable(skipped[name])})", count)
@@ -113,6 +134,66 @@ def _loadings(model: Model, kmo: dict[str, float]) -> str:
     return _decimals(
         title, Table("column", part.rows, (*part.columns, *extras), np.hstack([part.values, beside]))
     )
+
+
+def _quality(model: Model) -> list[str]:
+    """For the columns and the components of `_loadings`."""
+    if not (loadings := results.available(model, "loadings")):
+        return []
+    rows = np.array([model.columns.index(name) for name in loadings.leading(ROWS, COMPONENTS).rows])
+    titles = {
+        "contributions": "Contributions to each component, %",
+        "cos2": "cos2: the share of each column that a component holds",
+    }
+    return [
+        _decimals(title, results.TABLES[name](model).take(rows, COMPONENTS)) for name, title in titles.items()
+    ]
+
+
+def _supplementary(model: Model) -> list[str]:
+    if not (table := results.available(model, "supplementary")):
+        return []
+    parts = np.split(np.arange(len(table.rows)), [len(model.recipe.described)])
+    titles = "Supplementary columns: their correlations", "Supplementary levels: their mean scores"
+    return [
+        _decimals(
+            title + f", {ROWS} of {len(rows):,} (--csv gives all)" * (len(rows) > ROWS),
+            table.take(rows[:ROWS], COMPONENTS),
+        )
+        for title, rows in zip(titles, parts, strict=True)
+        if len(rows)
+    ]
+
+
+def _group_count(model: Model) -> str:
+    if not (by := model.recipe.intake.by):
+        return ""
+    groups = Groups(model)
+    count = f"{_counted(len(groups.places), 'group')} by {', '.join(map(_name, by))}"
+    lines = [_wrapped(f"{count}. The table above is of all rows; `mrpca show` compares the groups.")]
+    if small := groups.too_small:
+        lines.append(
+            _listing("Too small to fit", small, lambda key: f" ({_counted(groups.rows(key), 'row')})")
+        )
+    return "\n".join(lines)
+
+
+def _groups(model: Model) -> str:
+    if not model.recipe.intake.by:
+        return ""
+    found, count = comparison.groups(model, ROWS), len(Groups(model).places)
+    rows = [["group", "rows", "kept", *numbered(comparison.SHARES, "PC"), "angle"]]
+    for group in (x for x in found if not x.unfitted):
+        shares = [f"{share:.1%}" for share in group.shares] + [""] * (comparison.SHARES - len(group.shares))
+        rows.append(
+            [_name(group.key), f"{group.rows:,.15g}", str(group.n_components), *shares, f"{group.angle:.1f}"]
+        )
+    title = "Groups: leading shares, and the degrees between their first two components and those of all rows"
+    part = [f"The {ROWS} largest of {count:,} (--csv groups gives all)"] * (count > ROWS)
+    unfitted = [
+        _wrapped(f"{_name(x.key)} has no model: {display.printable(x.unfitted)}") for x in found if x.unfitted
+    ]
+    return "\n".join([title, *part, _aligned(rows), *unfitted])
 
 
 def _between_components(model: Model) -> str:

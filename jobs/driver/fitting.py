@@ -18,6 +18,7 @@ from pca_core import Model, methods
 from pca_core.base.errors import InputError
 from pca_core.base.options import parse
 from pca_core.base.storage import Path
+from pca_core.features.labels import categories
 from pca_core.methods import alarms
 from pca_core.methods.base import Options
 from pca_core.summaries.digest import Digest
@@ -39,7 +40,7 @@ def calibrate(model: Model | Path, inputs: Inputs, **options: Any) -> Model:
         if not session.table.files:
             raise InputError("the input has no rows")
         table = session.table = session.table.matched(model.recipe)
-        table.require(model.columns)
+        table.require(model.projection.scaling.numeric + categories(model.projection.scaling.levels))
         trained = np.isin(
             np.array([whole.file.key for whole in table.files], np.uint64), model.digest.sources
         )

@@ -13,15 +13,17 @@ from jobs.driver.inputs import Inputs, opened, paths_of
 from jobs.driver.output import OUTPUT_GROUPS, Plan
 from jobs.driver.session import Session
 from jobs.runners.launch import Launch
-from jobs.task.verbs import Fill, Restore, Score
+from jobs.task.verbs import FILLED, Fill, Restore, Score
 from pca_core import Model, methods
-from pca_core.base.arrays import Rows
+from pca_core.base import notes
 from pca_core.base.errors import InputError
-from pca_core.base.names import Names, find, matching
+from pca_core.base.names import ROW_LABEL, ROW_LABELS, Names, find, matching, outside
 from pca_core.base.names import listed as named
 from pca_core.base.options import Group, Scoring, option, parse
 from pca_core.base.storage import Path
-from pca_core.tables import sampling
+from pca_core.models.scorer import OUTLIERS, UNJUDGED, Scorer, notes_on
+from pca_core.report.sampled import Sampled
+from pca_core.tables import frames, sampling
 from pca_core.tables.reading import Reading
 from pca_core.tables.sink import Sink
 from pca_core.tables.table import Table
@@ -34,7 +36,9 @@ log = logging.getLogger("mrpca")
 class Shape(Group):
     """The output's columns"""
 
-    keep: tuple[str, ...] = option((), "pass these columns through unchanged: names or globs", metavar="A,B")
+    keep: tuple[str, ...] = option(
+        (), "pass these columns through unchanged: names, globs or row_label", metavar="A,B"
+    )
     vector: str | None = option(None, "write the scores as one Parquet column of lists", metavar="NAME")
 
 
@@ -55,20 +59,22 @@ def transform(model: Model | Path, inputs: Inputs, out: Path, **options: Any) ->
         scorer = methods.scorer(model, scoring, partial(lacking, table))
         table.require(scorer.inputs)
         if shape.vector and not sink.writer.holds_lists:
-            raise InputError("--vector needs Parquet output: end its name in .parquet")
+            raise InputError(
+                "--vector needs Parquet output: end its name in .parquet, or pass --output-format parquet"
+            )
         made = (shape.vector, *scorer.names[len(scorer.score_names) :]) if shape.vector else scorer.names
-        verb = Score(scorer, shape.vector, bool(shape.vector) and table.is_float32(scorer.inputs))
-        kept, record = _kept(table, shape.keep, made), provenance.record(scorer, shape.vector)
-        return Plan(verb, scorer.inputs, na_values, kept, SCORES, kept + made, record)
+        kept, aliases = _kept(table, shape.keep, made)
+        verb = Score(scorer, aliases, shape.vector, bool(shape.vector) and table.is_float32(scorer.inputs))
+        cells, record = _cells(kept, aliases, scorer.labelled), provenance.record(scorer, shape.vector)
+        return Plan(verb, scorer.inputs, na_values, cells, SCORES, kept + made, record)
 
-    rows, counts = output.write(
-        paths_of(inputs), out, options, na_values := model.recipe.intake.na_values, plan
-    )
+    na_values = model.recipe.intake.na_values
+    rows, counts = output.write(paths_of(inputs), out, options, na_values, plan)
+    notes.tell(notes_on(counts))
     if scoring.outliers and rows:
-        unjudged = counts["without a verdict"]
         log.info(
-            f"Outliers at alpha {scoring.alpha:g}: {counts['outliers']:,} of {rows - unjudged:,} rows"
-            + f"; {unjudged:,} more have no verdict" * bool(unjudged)
+            f"Outliers at alpha {scoring.alpha:g}: {counts[OUTLIERS]:,} of {rows - counts[UNJUDGED]:,} rows"
+            + f"; {counts[UNJUDGED]:,} more have no verdict" * bool(counts[UNJUDGED])
         )
     return rows
 
@@ -82,15 +88,17 @@ def reconstruct(model: Model | Path, inputs: Inputs, out: Path, **options: Any) 
     scorer, na_values = methods.scorer(model, scoring), model.recipe.intake.na_values
 
     def plan(session: Session, sink: Sink) -> Plan:
-        kept = _kept(session.table, shape.keep, model.recipe.features)
-        rest: Any = kept, ROWS, kept + model.recipe.features, {}
+        kept, aliases = _kept(session.table, shape.keep, scorer.restored)
+        written: Any = ROWS, kept + scorer.restored, {}
         if scores := provenance.scores_in(session, scorer):
-            verb = Restore(methods.scorer(model, Scoring(whiten=scores.whitened)), from_rows=False)
-            return Plan(verb, scores.names, (), *rest)
-        session.table = session.table.matched(model.recipe)
-        return Plan(Restore(scorer, from_rows=True), scorer.inputs, na_values, *rest)
+            verb = Restore(methods.scorer(model, Scoring(whiten=scores.whitened)), aliases, from_rows=False)
+            return Plan(verb, scores.names, (), _cells(kept, aliases, scorer.beside_scores), *written)
+        session.table, cells = session.table.matched(model.recipe), _cells(kept, aliases, scorer.labelled)
+        return Plan(Restore(scorer, aliases, from_rows=True), scorer.inputs, na_values, cells, *written)
 
-    return output.write(paths_of(inputs), out, options, na_values, plan)[0]
+    rows, counts = output.write(paths_of(inputs), out, options, na_values, plan)
+    notes.tell(notes_on(counts))
+    return rows
 
 
 def impute(model: Model | Path, inputs: Inputs, out: Path, **options: Any) -> int:
@@ -101,31 +109,37 @@ def impute(model: Model | Path, inputs: Inputs, out: Path, **options: Any) -> in
 
     def plan(session: Session, sink: Sink) -> Plan:
         table = session.table = session.table.matched(model.recipe)
-        names = table.keepable or features
+        names = table.whole_columns or features
         # Text stays as it was typed, unless the output has types, or has another decimal mark.
-        as_typed = not sink.writer.holds_lists and all(
-            getattr(x, "decimal", ".") == "." for x in table.layouts
-        )
+        as_typed = not (sink.writer.holds_lists or any(layout.has_decimal_commas for layout in table.layouts))
         ours = [name for name, i in zip(names, find(names, features), strict=True) if i is not None]
         parsed = tuple(n for n in ours if not as_typed and "string" in table.type_of(n))
-        return Plan(Fill(scorer, parsed), features, na_values, names, ROWS, names, {})
+        return Plan(
+            Fill(scorer, {}, parsed), features, na_values, _cells(names, {}, scorer.labelled), ROWS, names, {}
+        )
 
     rows, counts = output.write(paths_of(inputs), out, options, na_values, plan)
-    log.info(f"Filled {counts['filled']:,} gap{'s' * (counts['filled'] != 1)}")
+    log.info(f"Filled {counts[FILLED]:,} gap{'s' * (counts[FILLED] != 1)}")
     return rows
 
 
-def sample(model: Model, inputs: Inputs, **options: Any) -> Rows:
-    """A few thousand rows from all over the input, with the model's columns."""
+def sample(model: Model, inputs: Inputs, cells: Names = (), **options: Any) -> Sampled:
+    """A few thousand rows from all over the input, for a report: the model's columns, and some more `cells`."""
     gaps, reading, launch = parse(options, Gaps, Reading, Launch)
-    recipe = model.recipe.with_gap_codes(gaps.na_values).only(model.columns)
-    with opened(inputs, reading, recipe.intake.na_values, launch) as session:
+    scorer = Scorer((model := _with_codes(model, gaps)).recipe, model.projection, Scoring())
+    with opened(inputs, reading, na_values := model.recipe.intake.na_values, launch) as session:
         if not session.table.files:
             raise InputError("the input has no rows")
-        session.table = session.table.matched(model.recipe)
-        session.table.require(model.columns)
-        request = session.request(model.columns, recipe.intake.na_values)
-        return session.explained(lambda: sampling.sample(session.table, request, recipe.block))
+        table = session.table = session.table.matched(model.recipe)
+        aliases = _row_labels(table)
+        read = _cells((*cells, *aliases), aliases, scorer.labelled + model.recipe.intake.by)
+        table.require(scorer.inputs + read)
+        request = session.request(scorer.inputs, na_values, keep=read)
+        X, found = session.explained(
+            lambda: sampling.sample_with_cells(session.table, request, scorer.features.block)
+        )
+    columns = frames.by_name(found)
+    return Sampled(X, columns | {name: columns[source] for name, source in aliases.items() if found})
 
 
 def loaded(model: Model | Path) -> Model:
@@ -141,8 +155,24 @@ def _with_codes(model: Model, gaps: Gaps) -> Model:
     return replace(model, recipe=model.recipe.with_gap_codes(gaps.na_values))
 
 
-def _kept(table: Table, patterns: Names, made: Names) -> Names:
-    kept = tuple(matching(patterns, table.keepable, "--keep")) if patterns and table.keepable else patterns
+def _kept(table: Table, patterns: Names, made: Names) -> tuple[Names, dict[str, str]]:
+    """The names of the kept columns, and the input's own for any that differs."""
+    aliases = _row_labels(table) if ROW_LABEL in patterns else {}
+    kept = (
+        tuple(matching(patterns, (*aliases, *table.keepable), "--keep"))
+        if patterns and table.keepable
+        else patterns
+    )
     if clashes := [name for name in kept if name in made]:
         raise InputError(f"--keep: the output has its own column {named(clashes)}")
-    return kept
+    return kept, aliases
+
+
+def _row_labels(table: Table) -> dict[str, str]:
+    found = [name for name, kind in table.schema.items() if kind == ROW_LABELS]
+    return {ROW_LABEL: found[0]} if found and ROW_LABEL not in table.keepable else {}
+
+
+def _cells(kept: Names, aliases: dict[str, str], labelled: Names) -> Names:
+    cells = tuple(dict.fromkeys(aliases.get(name, name) for name in kept))
+    return cells + tuple(outside(labelled, cells))

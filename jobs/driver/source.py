@@ -20,6 +20,7 @@ from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.tally import NOTHING, Tally
 from pca_core.tables import frames, sampling
+from pca_core.tables.arrow import levels
 from pca_core.tables.kept import Kept
 from pca_core.tables.layout import Request
 from pca_core.tables.listing import list_files
@@ -41,7 +42,7 @@ class FileSource:
 
     def summarize_groups(self, summarizer: Summarizer, look: bool = True) -> dict[str, Digest]:
         """One pass, and a digest for each `group` of the table's files."""
-        request = self._request(self._rows or summarizer.block_rows(len(self.recipe.inputs)))
+        request = self._request(self._rows or summarizer.block_rows(self.recipe.width))
         action = Summarize(self.recipe, summarizer, self.session.table.size * look)
         tallies = self.session.run(request, action, self._kept).tallies
         if look:
@@ -68,14 +69,16 @@ class FileSource:
         return self.session.explained(lambda: self.session.table.has_at_most(rows))
 
     def expect_passes(self, summarizer: Summarizer | None) -> None:
-        self._rows = summarizer.block_rows(len(self.recipe.inputs)) if summarizer else 0
+        self._rows = summarizer.block_rows(self.recipe.width) if summarizer else 0
         self._kept = self.session.runner.keeper() if summarizer else None
 
     def sample(self) -> Block:
         session, request = self.session, self._request(self._rows)
-        return self.recipe(
-            session.explained(lambda: sampling.sample(session.table, request, self.recipe, self._kept))
-        )[0]
+        numbers = replace(self.recipe, intake=replace(self.recipe.intake, categorical=()))
+        X, cells = session.explained(
+            lambda: sampling.sample_with_cells(session.table, request, numbers, self._kept)
+        )
+        return self.recipe(levels.beside(X, frames.by_name(cells), self.recipe.intake.na_values))[0]
 
     def other_rows(self, table: Any) -> Rows:
         features, na_values = self.recipe.features, self.recipe.intake.na_values
@@ -90,4 +93,6 @@ class FileSource:
         self._where = self.session.table.where  # an update narrows the session's table for each job
 
     def _request(self, rows: int) -> Request:
-        return self.session.request(self.recipe.inputs, self.recipe.intake.na_values, rows)
+        return self.session.request(
+            self.recipe.inputs, self.recipe.intake.na_values, rows, self.recipe.labelled
+        )

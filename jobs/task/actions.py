@@ -11,6 +11,8 @@ from pca_core.features.census import Census
 from pca_core.features.recipe import Recipe
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.tally import Tally
+from pca_core.tables import frames
+from pca_core.tables.arrow import levels
 from pca_core.tables.layout import Batch, Split
 from pca_core.tables.table import Task
 
@@ -39,7 +41,10 @@ class Summarize:
             batch.place if self.looks_among else None,
             SLACK * batch.size / (self.looks_among or 1),
         )
-        tally = Tally.of(batch.X, self.recipe, self.summarizer, batch.key, locate, share)
+        rows = levels.beside(
+            batch.X, frames.by_name(batch.kept), self.recipe.intake.na_values, seen := set[str]()
+        )
+        tally = Tally.of(rows, self.recipe, self.summarizer, batch.key, locate, share).naming(seen)
         return Outcome({split.group: tally + Tally(None, Census(bad_rows=len(batch.skipped)))})
 
     def collect(self, results: Iterable[Outcome], task: Task) -> Outcome:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Rows, dense
-from pca_core.base.names import Names, find
+from pca_core.base.names import Names, find, positions
 from pca_core.models.scorer import Scorer
 from pca_core.tables import frames
-from pca_core.tables.arrow import filling
+from pca_core.tables.arrow import filling, levels
+
+FILLED = "filled"
 
 Made = tuple[dict[str, Any], dict[str, int]]  # Arrow columns by name, and counts to tell the user
 
@@ -20,14 +22,31 @@ Made = tuple[dict[str, Any], dict[str, int]]  # Arrow columns by name, and count
 @dataclass(frozen=True, eq=False)
 class Verb:
     scorer: Scorer
+    aliases: dict[str, str]  # an output column -> the input's that it repeats
 
     @property
     def state_bytes(self) -> int:
         return self.scorer.projection.components.nbytes
 
+    @property
+    def width(self) -> int:
+        """Of the widest rows that it holds."""
+        return max(
+            len(self.scorer.recipe.features), len(self.scorer.projection.columns), len(self.scorer.names)
+        )
+
     def __call__(self, X: Rows, cells: Mapping[str, Any]) -> Made:
         """`cells` are the columns that were read as they are. One that is made replaces its namesake."""
+        made, counts = self._make(X, cells)
+        return made | {name: cells[source] for name, source in self.aliases.items()}, counts
+
+    def _make(self, X: Rows, cells: Mapping[str, Any]) -> Made:
         raise NotImplementedError
+
+    def _keyed(self, X: Rows, cells: Mapping[str, Any], names: Names) -> Rows:
+        found = zip(names, positions(names, tuple(cells), "the input"), strict=True)
+        columns = {name: list(cells.values())[i] for name, i in found}
+        return levels.beside(X, columns, self.scorer.recipe.intake.na_values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,39 +54,46 @@ class Score(Verb):
     vector: str | None = None  # the one column of lists that holds the scores, if they are to be one
     single: bool = False  # whether that is float32
 
-    def __call__(self, X: Rows, cells: Mapping[str, Any]) -> Made:
-        scorer = self.scorer
-        values, k = scorer.score(X, self.single), len(scorer.score_names) * bool(self.vector)
-        made = _columns(values[:, k:], scorer.names[k:], scorer.levels)
+    def _make(self, X: Rows, cells: Mapping[str, Any]) -> Made:
+        scorer, rows = self.scorer, self._keyed(X, cells, self.scorer.labelled)
+        values, k = scorer.score(rows, self.single), len(scorer.score_names) * bool(self.vector)
+        made = _columns(values[:, k:], scorer.names[k:], scorer.causes)
         if self.vector:
             made[self.vector] = frames.to_vectors(np.asarray(values[:, :k], "f4" if self.single else "f8"))
-        return made, scorer.count(values)
+        return made, scorer.count(rows, values)
 
 
 @dataclass(frozen=True, eq=False)
 class Restore(Verb):
     from_rows: bool  # or from scores
 
-    def __call__(self, X: Rows, cells: Mapping[str, Any]) -> Made:
-        scores = self.scorer.score(X, single=False) if self.from_rows else X
-        return _columns(self.scorer.unscore(scores), self.scorer.recipe.features), {}
+    def _make(self, X: Rows, cells: Mapping[str, Any]) -> Made:
+        scorer, counts = self.scorer, {}
+        if self.from_rows:
+            X = scorer.score(rows := self._keyed(X, cells, scorer.labelled), single=False)
+            counts = scorer.count(rows, X)
+        values = scorer.unscore(self._keyed(X, cells, scorer.beside_scores))
+        return _columns(values, scorer.restored, scorer.levels), counts
 
 
 @dataclass(frozen=True, eq=False)
 class Fill(Verb):
     parsed: Names  # columns of text that are written as the numbers they were read as
 
-    def __call__(self, X: Rows, cells: Mapping[str, Any]) -> Made:
-        features, fills = self.scorer.recipe.features, self.scorer.fills(X)
+    def _make(self, X: Rows, cells: Mapping[str, Any]) -> Made:
+        features, fills = (
+            self.scorer.recipe.features,
+            self.scorer.fills(self._keyed(X, cells, self.scorer.labelled)),
+        )
         made = _columns(dense(X[:, find(self.parsed, features)]), self.parsed) if self.parsed else {}
         if fills is None:
-            return made, {"filled": 0}
+            return made, {FILLED: 0}
         made |= filling.filled({**cells, **made}, features, fills)
-        return made, {"filled": int(np.count_nonzero(~np.isnan(fills)))}
+        return made, {FILLED: int(np.count_nonzero(~np.isnan(fills)))}
 
 
-def _columns(values: Matrix, names: Names, levels: Mapping[str, Names] = {}) -> dict[str, Any]:
-    return dict(zip(names, frames.to_table(values, names, levels).columns, strict=True))
+def _columns(values: Matrix, names: Names, texts: Mapping[str, Sequence[str | None]] = {}) -> dict[str, Any]:
+    return dict(zip(names, frames.to_table(values, names, texts).columns, strict=True))
 
 
 VERBS = (Score, Restore, Fill)

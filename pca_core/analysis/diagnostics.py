@@ -60,6 +60,8 @@ def adequacy(model: Solution) -> Adequacy:
 
 def _correlations(scatter: Scatter) -> Matrix:
     R = scatter.dense()
+    if scatter.scaling.levels:
+        R /= np.sqrt(np.outer(R.diagonal(), R.diagonal()))
     np.fill_diagonal(R, 1)
     return R
 
@@ -69,6 +71,8 @@ def _adequacy(scatter: Scatter) -> Adequacy:
 
     names = scatter.scaling.columns
     n, p = scatter.fewest_rows, len(names)
+    if scatter.scaling.levels:
+        raise _undefined("they are for numeric columns, and this model has categories")
     if p < 2:
         raise _undefined("only one column varies")
     if n <= p:

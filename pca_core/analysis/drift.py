@@ -26,7 +26,7 @@ class Drift:
         k = min(max(old.k, new.k), len(old.eigenvalues), len(new.eigenvalues))
         shares = new.shares[:k] - old.shares[:k]
         kept = old.k, new.k
-        return cls(_angle(old, new), _share_angle(old, new), kept, tuple(shares.tolist()), _movers(old, new))
+        return cls(angle(old, new), _share_angle(old, new), kept, tuple(shares.tolist()), _movers(old, new))
 
     @property
     def degrees(self) -> float:
@@ -34,7 +34,7 @@ class Drift:
         return max(self.angle, self.share_angle)
 
 
-def _angle(old: Projection, new: Projection) -> float:
+def angle(old: Projection, new: Projection) -> float:
     """From its sine, as the cosine of a small angle rounds to 1. A column that a model lacks has weight 0."""
     extra = iter(range(len(old.columns), len(old.columns) + len(new.columns)))
     places = [next(extra) if i is None else i for i in find(new.columns, old.columns)]
@@ -49,7 +49,7 @@ def _angle(old: Projection, new: Projection) -> float:
 def _share_angle(old: Projection, new: Projection) -> float:
     """Between the unit vectors of the square roots of the shares: the kept ones, then the rest as one.
 
-    One wild row can hand all the variance to a direction within the old span, which `_angle` cannot see.
+    One wild row can hand all the variance to a direction within the old span, which `angle` cannot see.
     Both models are cut at the larger k, so a k that only crosses its threshold adds nothing.
     """
     k = max(old.k, new.k)

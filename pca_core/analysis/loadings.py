@@ -25,6 +25,19 @@ def communalities(projection: Projection) -> Vector:
     return squared_norms(_unrotated(projection))
 
 
+def contributions(projection: Projection) -> Matrix:
+    """(p, k) each column's percentage of each component's variance, in the units of the analysis."""
+    directions = projection.directions("a table of contributions").T
+    if projection.rotation:
+        directions = projection.axes("") @ projection.rotation.matrix
+    return 100 * np.square(directions) / squared_norms(directions.T)
+
+
+def cos2(projection: Projection) -> Matrix:
+    """(p, k) the share of each column's variance that each score explains."""
+    return np.square(structure(projection))
+
+
 def leading(values: Vector, count: int) -> Vector:
     """Where the values of largest magnitude are, largest first; among near ties, in their own order."""
     return np.argsort(-np.round(np.abs(values), 9), kind="stable")[:count]

@@ -54,5 +54,5 @@ def _on_ties(model: Solution) -> list[str]:
     first, last = tied[0] + 1, tied[-1] + 1
     return [
         f"PC{first} {'and' if last == first + 1 else 'to'} PC{last} have tied eigenvalues, and the cut at "
-        f"{k} goes through them, so which directions are kept is arbitrary. --components {last} keeps them all."
+        f"{k} goes through them, so which directions are kept is arbitrary. --components {last} keeps all."
     ]

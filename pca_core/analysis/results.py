@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pca_core import methods
-from pca_core.analysis import diagnostics, loadings, remarks
+from pca_core.analysis import comparison, diagnostics, loadings, remarks, supplementary
 from pca_core.base.arrays import Matrix, Vector
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, numbered
@@ -62,6 +62,18 @@ def _correlation(model: Solution) -> Table:
     return Table("column", names, names, R)
 
 
+def _supplementary(model: Solution) -> Table:
+    names, values = supplementary.coordinates(model)
+    return Table("column", names, numbered(values.shape[1], "PC"), values)
+
+
+def _groups(model: Solution) -> Table:
+    found, count = comparison.groups(model), comparison.SHARES
+    values = [(x.rows, x.n_components, *(*x.shares, *[None] * count)[:count], x.angle) for x in found]
+    columns = "rows", "components", *numbered(count, "share of PC"), "angle"
+    return Table("group", tuple(x.key for x in found), columns, np.array(values, float))
+
+
 # Each raises InputError, with the reason, for a model that cannot give it.
 TABLES: dict[str, Callable[[Solution], Table]] = {
     "variance": lambda m: variance(m.projection),
@@ -69,6 +81,10 @@ TABLES: dict[str, Callable[[Solution], Table]] = {
     "loadings": lambda m: by_component(m.projection, loadings.pattern(m.projection)),
     "structure": lambda m: by_component(m.projection, loadings.structure(m.projection)),
     "communalities": lambda m: _by_column(m.projection, "communality", loadings.communalities(m.projection)),
+    "contributions": lambda m: by_component(m.projection, loadings.contributions(m.projection)),
+    "cos2": lambda m: by_component(m.projection, loadings.cos2(m.projection)),
+    "supplementary": _supplementary,
+    "groups": _groups,
     "kmo": _kmo,
     "correlation": _correlation,
 }
@@ -124,14 +140,20 @@ def describe(model: Solution) -> dict[str, Any]:
     }
     if rotation := projection.rotation:
         description["rotation"] = asdict(rotation) | {"correlations": rotation.correlations}
+    if model.recipe.intake.supplementary:
+        description["supplementary"] = dict(zip(*supplementary.coordinates(model), strict=True))
+    if model.recipe.intake.by:
+        description["groups"] = [asdict(group) for group in comparison.groups(model)]
     unavailable: dict[str, str] = {}
     try:
         description |= {
             "loadings": loadings.pattern(projection),
             "communalities": loadings.communalities(projection),
+            "contributions": loadings.contributions(projection),
+            "cos2": loadings.cos2(projection),
         }
     except InputError as error:
-        unavailable |= dict.fromkeys(("loadings", "communalities"), str(error))
+        unavailable |= dict.fromkeys(("loadings", "communalities", "contributions", "cos2"), str(error))
     try:
         description |= asdict(diagnostics.adequacy(model))
     except InputError as error:

@@ -34,6 +34,11 @@ def squared_norms(rows: Matrix) -> Vector:
     return np.einsum("ij,ij->i", rows, rows)
 
 
+def outer(a: Vector, b: Vector) -> Matrix:
+    """Of two vectors, or of two stacks of them."""
+    return a[..., :, None] * b[..., None, :]
+
+
 def from_csr(values: Vector, indices: Vector, starts: Vector, width: int) -> Rows:
     """Rows from their non-zero cells, as whichever of dense and sparse is cheaper to work with."""
     from scipy.sparse import csr_array

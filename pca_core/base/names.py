@@ -18,6 +18,7 @@ MAX_COLUMNS = 5_000_000
 NUMBER = "number"
 EMPTY = "empty"  # no value seen so far: read as numbers
 ROW_LABELS = "row labels"
+ROW_LABEL = "row_label"  # what options call that column, which has no name of its own
 NUMERALS = "numbers as text"
 ID, DATE_NUMBER = KEYS = "an id", "a date as a number"
 FEATURES = (NUMBER, NUMERALS, EMPTY)  # the kinds that are analysed unasked

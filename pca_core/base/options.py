@@ -191,6 +191,7 @@ class Scoring(Group):
     whiten: bool | None = option(None, "scores have variance 1", type=bool)
     outliers: bool = option(False, "add the columns T2, Q and outlier", type=bool)
     explain: bool = option(False, "add also each outlier's cause and cause_share", type=bool)
+    cos2: bool = option(False, "add cos2: the share of each row that the components hold", type=bool)
     normalize: bool = option(False, "scale each row of scores to length 1", type=bool)
     alpha: float = option(
         0.01,

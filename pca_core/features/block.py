@@ -25,6 +25,7 @@ class Block:
     key: str = ""  # unique to this block of the input, and the same on a retry
     scratch: bool = False  # X is a copy that `about_origin` may overwrite
     span: tuple[Vector, Vector] | None = None  # `column_range` of the cells as they were read
+    beside: Matrix | None = None  # (b, q)  each row's supplementary numbers, and the keys of its labels
 
     @classmethod
     def joined(cls, blocks: Sequence[Block], dtype: type | None = None) -> Block:
@@ -47,6 +48,12 @@ class Block:
         return (
             self if self.X.dtype == np.float64 else replace(self, X=self.X.astype(np.float64), scratch=False)
         )
+
+    def rows(self, chosen: Vector) -> Block:
+        X, gaps, weights, beside = (
+            x if x is None else x[chosen] for x in (self.X, self.gaps, self.weights, self.beside)
+        )
+        return Block(X, gaps, weights, self.key, beside=beside)
 
     def only(self, index: Vector) -> Block:
         """Some of the columns."""

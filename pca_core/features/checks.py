@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,12 +15,15 @@ from pca_core.features.block import Block
 from pca_core.features.census import Census
 
 LARGEST = 1e140  # past this, sums of squares could overflow
+REFUSED = "the value is missing, and --missing is 'error'"
 
 
 def cells(
     X: Rows, columns: Names, na_values: Names = (), refuse_gaps: bool = False, spans: bool = False
 ) -> Block:
     """Some rows with their gaps marked. `spans` asks for each column's range, which costs a little more."""
+    if not X.shape[1]:
+        return Block(dense(X).astype(np.float64))
     too_large = is_sparse(X) and X.shape[0] * X.shape[1] > MAX_DENSE_CELLS
     if too_large and na_values:
         _require_plain(X, columns, na_values)
@@ -44,7 +48,7 @@ def cells(
         return Block(X, span=span)
     if refuse_gaps:
         row, j = np.argwhere(gaps)[0]
-        raise CellError(int(row), columns[j], "the value is missing, and --missing is 'error'")
+        raise CellError(int(row), columns[j], REFUSED)
     return Block(X, gaps, span=span)
 
 
@@ -57,23 +61,20 @@ def weights(values: Vector, column: str, na_values: Names) -> Vector:
     return values
 
 
-def counted(
-    block: Block, weights: Vector | None, columns: Names, missing: str, key: str
-) -> tuple[Block, Census]:
-    """Leave out the rows that do not count, and say what was found."""
-    X, gaps, rows = block.X, block.gaps, block.X.shape[0]
-    if gaps is None and weights is None:
-        return Block(X, key=key), Census(rows)
-    kept, found, dropped = np.ones(rows, dtype=bool) if weights is None else weights > 0, {}, 0
+def counted(block: Block, columns: Names, missing: str, unlabelled: Vector | None) -> tuple[Block, Census]:
+    """Leave out the rows that do not count, and say what was found. `unlabelled` rows lack a category."""
+    gaps, weights, rows = block.gaps, block.weights, block.X.shape[0]
+    if gaps is None and weights is None and unlabelled is None:
+        return block, Census(rows)
+    kept, found = np.ones(rows, dtype=bool) if weights is None else weights > 0, {}
+    incomplete = np.zeros(rows, bool) if unlabelled is None else unlabelled
     if gaps is not None:
-        counts = rows - block.counts
+        counts = rows - (block if weights is None else replace(block, weights=None)).counts
         found = {columns[j]: int(counts[j]) for j in np.flatnonzero(counts)}
         if missing == "drop":
-            incomplete, gaps = gaps.any(axis=1), None
-            kept, dropped = kept & ~incomplete, int(incomplete.sum())
-    if not kept.all():
-        X, gaps, weights = (a if a is None else a[kept] for a in (X, gaps, weights))
-    return Block(X, gaps, weights, key), Census(rows, dropped, found)
+            incomplete, block = incomplete | gaps.any(axis=1), replace(block, gaps=None)
+    kept &= ~incomplete
+    return block if kept.all() else block.rows(kept), Census(rows, int(incomplete.sum()), found)
 
 
 def gap_codes(texts: Sequence[str], dtype: np.dtype | type = np.float64) -> Vector:

@@ -96,7 +96,15 @@ class Extremes:
             )
 
     def notes(self, recipe: Recipe, scaling: Scaling, n: float, explain: Explain) -> list[str]:
-        if len(self.low) != len(scaling.names) or scaling.names != recipe.features:
+        p = len(scaling.names) - len(scaling.levels)
+        scaling = replace(
+            scaling,
+            names=scaling.names[:p],
+            means=scaling.means[:p],
+            deviations=scaling.deviations[:p],
+            levels=(),
+        )
+        if len(self.low) != p or scaling.names != recipe.features:
             return []
         return self._too_fine(scaling) + (self._dominant(recipe, scaling, n, explain) if n >= 10 else [])
 
@@ -106,8 +114,8 @@ class Extremes:
         faint = (span > 0) & (size < 1e10 * FAINT) & (scaling.deviations == 0)
         coarse = (span > 0) & (size >= 2**53) & (span < 100 * np.spacing(size))
         troubles = {
-            f"vary by under {FAINT:g}, too little to square in float64, and are left out; multiply them": faint,
-            "vary only in the last of float64's 16 digits, and lose much to rounding; subtract an offset": coarse,
+            f"vary by under {FAINT:g}, too little to square, and are left out; multiply them": faint,
+            "vary only in the last of float64's 16 digits, and lose much; subtract an offset": coarse,
         }
         return [
             f"The values of {listed(scaling.names[j] for j in np.flatnonzero(found))} {trouble}."

@@ -16,32 +16,12 @@ import numpy as np
 
 from pca_core.base.arrays import Matrix, Rows, Vector, dense, is_sparse
 from pca_core.base.errors import CellError, InputError
-from pca_core.base.names import FEATURES, Names, find, fold, listed, matching, positions
-from pca_core.base.options import AS_IS, Group, flag, option
-from pca_core.features import checks, vectors
+from pca_core.base.names import Names, find, fold, listed, matching, positions
+from pca_core.base.options import flag
+from pca_core.features import checks, labels, vectors
 from pca_core.features.block import Block
 from pca_core.features.census import Census
-
-
-@dataclass(frozen=True)
-class Intake(Group):
-    """Which columns and rows count"""
-
-    columns: tuple[str, ...] = option((), "use only these columns: names or globs", sums=False, metavar="A,B")
-    exclude: tuple[str, ...] = option(
-        (), "leave out these columns: names or globs", sums=False, metavar="A,B"
-    )
-    missing: str = option(
-        "auto",
-        "what to do about gaps (default: pairwise on tall tables, and otherwise the mean)",
-        choices=("auto", "mean", "pairwise", "em", "drop", "error"),
-    )
-    na_values: tuple[str, ...] = option((), "further spellings of a missing value", metavar="A,B")
-    weights: str | None = option(None, "a column of frequency weights", metavar="COL")
-    log: tuple[str, ...] = option((), "analyse ln(x) of these columns: names or globs", metavar="A,B")
-    log1p: tuple[str, ...] = option((), "analyse ln(1 + x) of these, which allows zeros", metavar="A,B")
-    where: str | None = option(None, "keep the rows for which an SQL condition holds", metavar="EXPR")
-    as_is: bool = option(False, AS_IS, sums=False, type=bool)
+from pca_core.features.intake import Intake, assign
 
 
 class Log(NamedTuple):
@@ -62,28 +42,53 @@ class Recipe:
     first_place: int = 1  # 0 if that had a column x0
     last_place: int = 0  # its columns x1, x2, ... ran to here; 0 if it had none, or that is not known
     vectors: Names = ()  # the float32 vectors among the features
+    described: Names = ()  # the numeric ones among the supplementary columns
 
     @classmethod
     def choose(
         cls, kinds: Mapping[str, str], intake: Intake, partitions: Names = ()
     ) -> tuple[Recipe, dict[str, str]]:
         """The recipe for a table's columns (name -> kind), and those that it skips (name -> reason)."""
-        features, skipped = _features(kinds, intake)
+        features, described, intake, skipped = assign(kinds, intake, partitions)
         logs: Any = {name: tuple(matching(getattr(intake, name), features, flag(name))) for name in LOGS}
         if both := set(logs["log"]) & set(logs["log1p"]):
             raise InputError(f"--log and --log1p both name {listed(sorted(both))}")
         last = bisect_left(range(1, len(kinds) + 1), True, key=lambda place: f"x{place}" not in kinds)
-        return cls(features, replace(intake, **logs), int("x0" not in kinds), last), skipped
+        return cls(features, replace(intake, **logs), int("x0" not in kinds), last, (), described), skipped
 
     @property
     def inputs(self) -> Names:
-        """The columns to read: the features, then the weights if there are any."""
-        return self.features if self.intake.weights is None else (*self.features, self.intake.weights)
+        """The columns to read as numbers: the features, any weights, and the supplementary ones."""
+        weights = () if self.intake.weights is None else (self.intake.weights,)
+        return self.features + weights + self.described if weights or self.described else self.features
+
+    @property
+    def labelled(self) -> Names:
+        """The columns to read as labels. Their keys come after `inputs`."""
+        return self.categories + self.intake.by
+
+    @property
+    def width(self) -> int:
+        return len(self.inputs) + len(self.labelled)
+
+    @property
+    def categories(self) -> Names:
+        """Those that are fitted, then the supplementary ones."""
+        return self.intake.categorical + self.described_categories
+
+    @property
+    def described_categories(self) -> Names:
+        return tuple(name for name in self.intake.supplementary if name not in self.described)
+
+    @property
+    def is_crossed(self) -> bool:
+        """Whether it needs the moments of more than the features."""
+        return bool(self.labelled or self.described)
 
     @property
     def narrowed(self) -> bool:
         """Whether the options may have left numeric columns out."""
-        return bool(self.intake.columns or self.intake.exclude or self.intake.weights)
+        return bool(self.intake.columns or self.intake.exclude or self.intake.weights or self.is_crossed)
 
     @property
     def logged(self) -> dict[str, Names]:
@@ -128,20 +133,49 @@ class Recipe:
         }
         return replace(self, features=features, intake=replace(self.intake, **logs))
 
+    def for_scoring(self, features: Names, categorical: Names) -> Recipe:
+        """Without the columns that no score depends on."""
+        intake = replace(
+            (recipe := self.only(features)).intake, categorical=categorical, supplementary=(), by=()
+        )
+        return replace(recipe, intake=intake, described=())
+
     def with_gap_codes(self, na_values: Names) -> Recipe:
         return replace(self, intake=replace(self.intake, na_values=self.intake.na_values + na_values))
 
     def __call__(
         self, rows: Rows, key: str = "", look: Callable[[Block], object] | None = None
     ) -> tuple[Block, Census]:
-        """Of some rows of `inputs`, those that count in a fit, and what was found."""
-        intake, weights = self.intake, None
-        if intake.weights is not None:
-            weights, rows = (
-                checks.weights(dense(rows[:, [-1]])[:, 0], intake.weights, intake.na_values),
-                rows[:, :-1],
+        """Of some rows of `inputs` and `labelled`, those that count in a fit, and what was found."""
+        intake, weights, beside, unlabelled = self.intake, None, None, None
+        if self.is_crossed:
+            rows, beside = labels.split(rows, len(self.described) + len(self.labelled))
+            numbers, keys = labels.split(beside, len(self.labelled))
+            beside = (
+                np.hstack([checks.cells(numbers, self.described, intake.na_values).X, keys])
+                if numbers.size
+                else keys
             )
-        return checks.counted(self.block(rows, look), weights, self.features, intake.missing, key)
+            unlabelled = self.unlabelled(keys[:, : len(intake.categorical)], intake.categorical)
+        if intake.weights is not None:
+            rows, column = labels.split(rows, 1)
+            weights = checks.weights(column[:, 0], intake.weights, intake.na_values)
+        block = self.block(rows, look)
+        return checks.counted(
+            Block(block.X, block.gaps, weights, key, beside=beside), self.features, intake.missing, unlabelled
+        )
+
+    def unlabelled(self, keys: Matrix, categories: Names) -> Vector | None:
+        """Under --missing drop, the rows that lack a category. Otherwise that is a level, or an error."""
+        if (
+            self.intake.missing not in ("drop", "error")
+            or not (gaps := keys == labels.keys([labels.MISSING])).any()
+        ):
+            return None
+        if self.intake.missing == "error":
+            row, j = np.argwhere(gaps)[0]
+            raise CellError(int(row), categories[j], checks.REFUSED)
+        return gaps.any(axis=1)
 
     def block(self, X: Rows, look: Callable[[Block], object] | None = None) -> Block:
         """The features of every one of some rows. `look` is shown their cells before any are changed."""
@@ -180,21 +214,3 @@ class Recipe:
         else:
             X[:, index] = log.apply(part, dtype=np.float64)
         return X
-
-
-def _features(kinds: Mapping[str, str], intake: Intake) -> tuple[Names, dict[str, str]]:
-    names = tuple(kinds)
-    asked = matching(intake.columns, names, "--columns") if intake.columns else names
-    unwanted = set(matching(intake.exclude, names, "--exclude"))
-    if intake.weights is not None:
-        unwanted.add(names[positions([intake.weights], names, "--weights: the input")[0]])
-    # A column that the user spelled out is read whatever it looks like: a bad cell then says why not.
-    insisted = {names[i] for i in find(intake.columns, names) if i is not None}
-    others = {name for name, kind in kinds.items() if kind not in FEATURES} - insisted - unwanted
-    skipped = {name: kinds[name] for name in asked if name in others} if others else {}
-    unwanted |= others
-    features = tuple([name for name in asked if name not in unwanted] if unwanted else asked)
-    if not features:
-        why = ", ".join(f"{name!r} is {kind}" for name, kind in list(skipped.items())[:5])
-        raise InputError(f"no numeric column to analyse: {why or 'none is left'}")
-    return features, skipped

@@ -11,7 +11,8 @@ from pca_core.base.arrays import EPSILON, SINGLE_EPSILON, Matrix, Rows, Vector, 
 from pca_core.base.errors import InputError
 from pca_core.base.names import EMPTY, Names, listed
 from pca_core.base.options import Analysis
-from pca_core.features import vectors
+from pca_core.features import labels, vectors
+from pca_core.features.labels import Levels
 
 FAINT = 1e-150  # the squares of smaller deviations underflow
 CONSTANT = "constant"
@@ -28,6 +29,8 @@ class Scaling:
     deviations: Vector  # standard deviations; exactly 0 for a constant column
     centered: bool
     scaled: bool
+    levels: Levels = ()  # what the last of `names` indicate
+    fixed: Levels = ()  # the one level of each constant category
 
     @classmethod
     def of(
@@ -38,12 +41,23 @@ class Scaling:
         variances: Vector,
         analysis: Analysis,
         in_vectors: Names,
+        levels: Levels = (),
     ) -> Scaling:
         """A column is constant if it varies by less than the rounding of its mean, or of its vector."""
         deviations = np.sqrt(np.maximum(variances, 0))
         rounding = SINGLE_EPSILON * vectors.sizes(in_vectors, names, means, deviations) if in_vectors else 0
         deviations[deviations <= np.maximum(np.maximum(EPSILON * np.abs(means), rounding), FAINT)] = 0
-        scaling = cls(names, np.where(counts > 0, means, np.nan), deviations, analysis.center, analysis.scale)
+        varied = labels.varied(levels)
+        fixed = tuple(level for level in levels if level not in varied) if len(varied) < len(levels) else ()
+        scaling = cls(
+            names,
+            np.where(counts > 0, means, np.nan),
+            deviations,
+            analysis.center,
+            analysis.scale,
+            varied,
+            fixed,
+        )
         if not scaling.used.size:
             why = [
                 f"; {name!r} is {x}" for name, x in scaling.skipped(5).items() if x not in (EMPTY, CONSTANT)
@@ -66,13 +80,21 @@ class Scaling:
     def columns(self) -> Names:
         return self.names if self.is_whole else tuple([self.names[i] for i in self.used.tolist()])
 
+    @cached_property
+    def numeric(self) -> Names:
+        """Those of `columns` that are no levels. They come first."""
+        return self.columns[: len(self.columns) - len(self.levels)]
+
     def skipped(self, most: int | None = None) -> dict[str, str]:
         """The columns that are not used, or the first of them, and why. A sparse table can have millions."""
         unused = np.delete(np.arange(len(self.names)), self.used)[:most]
         size = np.abs(self.means[unused])
         cases = np.select([np.isnan(size), (size > 0) & (size < 1e10 * FAINT), size >= 2**53], [1, 2, 3])
         reasons = CONSTANT, EMPTY, TOO_SMALL, TOO_LARGE
-        return {self.names[i]: reasons[case] for i, case in zip(unused.tolist(), cases.tolist(), strict=True)}
+        numeric = {
+            self.names[i]: reasons[case] for i, case in zip(unused.tolist(), cases.tolist(), strict=True)
+        }
+        return numeric | {column: CONSTANT for column, _ in self.fixed}
 
     @cached_property
     def mean(self) -> Vector:
@@ -81,12 +103,15 @@ class Scaling:
 
     @cached_property
     def scale(self) -> Vector:
-        """(p,) what each column is then divided by."""
-        return self.deviations[self.used] if self.scaled else np.ones(self.used.size)
+        """(p,) what each column is then divided by. For a level, that is sqrt(share n / (n - 1))."""
+        scale = self.deviations[self.used] if self.scaled else np.ones(self.used.size)
+        if count := len(self.levels):
+            scale[-count:] /= np.sqrt(1 - self.means[-count:])
+        return scale
 
     def pick(self, X: Rows) -> Rows:
-        """The columns that are used, of rows that have all of `names`."""
-        return X if self.is_whole else X[:, self.used]
+        """The `numeric` columns, of rows that have all the features."""
+        return X if self.is_whole else X[:, self.used[: len(self.numeric)]]
 
     def apply(self, X: Rows) -> Matrix:
         """(b, p) rows in standard units, with each gap at its column's mean."""

@@ -10,6 +10,7 @@ from functools import cache
 from pca_core.base.arrays import Vector
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names
+from pca_core.features import labels
 from pca_core.features.recipe import Recipe
 from pca_core.methods.base import Source
 from pca_core.models.alarms import calibration, gaussian
@@ -76,8 +77,8 @@ def updated(solution: Solution, draw: Draw | None, previous: Solution | None = N
     def read_limits() -> Limits | None:
         sample = draw.block() if draw else None
         if earlier and isinstance(earlier[0], Limits):
-            return calibration.carried(earlier[0], earlier[1], projection, sample)
-        return calibration.sampled(projection, sample) if sample else None
+            return calibration.carried(earlier[0], earlier[1], projection, solution.recipe, sample)
+        return calibration.sampled(projection, solution.recipe, sample) if sample else None
 
     return replace(solution, read_limits=read_limits)
 
@@ -96,8 +97,14 @@ def calibrated(
 ) -> Solution:
     """With limits from every row of a source. A sample sets the ruler, and one pass counts the levels."""
     solution.projection.variances("calibrate")
+    if solution.recipe.intake.by:
+        raise InputError(
+            "calibrate takes one model, and this has one for each group; fit a group with --where"
+        )
     calibrator = Calibrator(solution.projection, watch(solution, absent), trained)
-    recipe = solution.recipe.only(calibrator.columns)
+    recipe = solution.recipe.for_scoring(
+        calibrator.columns, labels.categories(solution.projection.scaling.levels)
+    )
     if (weights := recipe.intake.weights) and list(absent((weights,))):
         recipe = replace(recipe, intake=replace(recipe.intake, weights=None))
     source = source_of(recipe)

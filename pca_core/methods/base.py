@@ -9,7 +9,8 @@ from typing import Any, Protocol
 from pca_core.base.arrays import Rows
 from pca_core.base.options import Analysis, KernelOptions, Method
 from pca_core.features.block import Block
-from pca_core.features.recipe import Intake, Recipe
+from pca_core.features.intake import Intake
+from pca_core.features.recipe import Recipe
 from pca_core.features.scaling import Scaling
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest

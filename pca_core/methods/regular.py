@@ -17,11 +17,12 @@ from pca_core.models.linear import Exact
 from pca_core.models.scatter import ALL_PAIRS, Factored, Scatter
 from pca_core.models.solution import Solution
 from pca_core.summaries.base import Summarizer
+from pca_core.summaries.crosser import Crosser
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.moments import MAX_COLUMNS, MomentsSummarizer
 from pca_core.summaries.rows import RowsSummarizer
 
-SUMMARIZER = MomentsSummarizer
+SUMMARIZER = MomentsSummarizer, Crosser
 FULL_RULES = ("pairwise", "em")  # for gaps: these need the full matrix
 MATRICES_HELD = 8  # p x p matrices alive at once, in the adding and in the eigensolver
 FEW_ROWS, FEW_ROWS_FOR_K = 5_000, 1_000  # a sketch is quick if it is told k
@@ -39,6 +40,7 @@ def fit(source: Source, options: Options, few: int = 0) -> Solution:
 
 def solve(digest: Digest) -> Solution:
     digest.require_rows()
+    require_plain_analysis(digest.recipe, digest.analysis)
     matrix = Scatter.of(digest)
     top = matrix.top()
     projection = Exact(
@@ -47,11 +49,11 @@ def solve(digest: Digest) -> Solution:
         eigenvalues=top.values,
         components=top.components,
         total_variance=top.total,
-        scores_observed=digest.gap_rule in FULL_RULES,
-        rounding=digest.summary.rounding,
+        scores_observed=matrix.digest.gap_rule in FULL_RULES,
+        rounding=matrix.summary.rounding,
     )
     method = {"mode": "regular"} | ({"solver": "Gram"} if isinstance(matrix, Factored) else {})
-    digest = replace(digest, summary=matrix.stored())
+    digest = _stored(digest, matrix)
     return Solution.of(digest, projection.rotated(digest.analysis.rotate), method, list(top.notes))
 
 
@@ -59,12 +61,31 @@ def summarize(source: Source, options: Options, few: int = 0) -> Digest:
     digest = _summarize(source, options, few)[0]
     if digest.summary.n > 1:
         with suppress(InputError):  # rows that do not vary are their own mean, and leave nothing to hide
-            return replace(digest, summary=Scatter.of(digest).stored())
+            return _stored(digest, Scatter.of(digest))
     return digest
+
+
+def require_plain_analysis(recipe: Recipe, analysis: Analysis) -> None:
+    intake = recipe.intake
+    if intake.categorical and (
+        stray := ["--no-scale"] * (not analysis.scale) + ["--components parallel"] * analysis.is_parallel
+    ):
+        raise InputError(
+            f"{stray[0]} does not go with --categorical, which gives each level a scale of its own"
+        )
+    if (intake.categorical or intake.supplementary) and not analysis.center:
+        raise InputError(
+            f"--no-center does not go with --{'categorical' if intake.categorical else 'supplementary'}"
+        )
+
+
+def _stored(digest: Digest, matrix: Scatter) -> Digest:
+    return replace(digest, summary=matrix.stored()) if isinstance(matrix, Factored) else digest
 
 
 def _summarize(source: Source, options: Options, few: int) -> tuple[Digest, int, float]:
     """And the passes that it took, and by how much the last one changed it."""
+    require_plain_analysis(source.recipe, options.analysis)
     digest = source.summarize(summarizer(source.recipe, few))
     if not (options.intake.missing == "em" and digest.census.missing):
         return digest, 1, 0.0
@@ -75,6 +96,8 @@ def _summarize(source: Source, options: Options, few: int) -> tuple[Digest, int,
 
 def summarizer(recipe: Recipe, few: int = 0) -> Summarizer:
     """Up to `few` rows are solved by their Gram matrix, if they are wide."""
+    if recipe.is_crossed:
+        return Crosser(recipe.features + recipe.described, recipe.categories, recipe.intake.by)
     p, pairwise = len(recipe.features), recipe.intake.missing in ("auto", "pairwise")
     if p > MAX_COLUMNS and not few:
         raise InputError(

@@ -26,11 +26,17 @@ NEAR = {
 class Linear(Projection):
     @property
     def title(self) -> str:
+        if levels := self.scaling.levels:
+            return (
+                "Factor analysis of mixed data"
+                if len(levels) < len(self.columns)
+                else "Multiple correspondence analysis"
+            )
         return "Correlation PCA" if self.scaling.scaled else "Covariance PCA"
 
     @property
     def is_of_correlations(self) -> bool:
-        return self.scaling.scaled and self.scaling.centered and not self.caveat
+        return self.scaling.scaled and self.scaling.centered and not (self.caveat or self.scaling.levels)
 
     def directions(self, purpose: str) -> Matrix:
         return self.components
@@ -133,7 +139,7 @@ class Linear(Projection):
 
     @cached_property
     def _precision(self) -> Precision:
-        (k, p), values = self.components.shape, self.eigenvalues[: self.k]
+        k, p, values = self.k, self.rank, self.eigenvalues[: self.k]
         noise = (self.total_variance - values.sum()) / (p - k) if p > k else values[-1]
         noise = max(noise, spectrum.ROUNDING * values[0])
         return Precision(self.components, np.sqrt(1 - noise / np.maximum(values, noise)))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from pca_core.base.arrays import Matrix, Vector
+from pca_core.base.arrays import Matrix
 from pca_core.base.names import Names
+from pca_core.features.scaling import Scaling
 from pca_core.models import spectrum
 from pca_core.summaries.moments import Moments
 
@@ -16,8 +17,12 @@ NEGATIVE = (
 )
 
 
-def matrix(moments: Moments, deviations: Vector, correlation: bool) -> tuple[Matrix, Matrix]:
-    """(p, p) correlations or covariances, and which of them had to be inferred from the others."""
+def matrix(moments: Moments, scaling: Scaling) -> tuple[Matrix, Matrix]:
+    """(p, p) correlations or covariances, and which of them had to be inferred from the others.
+
+    A level keeps the scale that it has among all rows, so that a category's levels still add up to 1.
+    """
+    deviations, correlation, count = scaling.deviations[scaling.used], scaling.scaled, len(scaling.levels)
     assert moments.pairs is not None
     N, E, F = moments.pairs.N, moments.pairs.E, moments.pairs.F
     assert F is not None
@@ -25,13 +30,15 @@ def matrix(moments: Moments, deviations: Vector, correlation: bool) -> tuple[Mat
         A, thin = moments.U - E * E.T / N, _enough(moments) > N
         if correlation:
             squares = F - E * E / N
+            if count:
+                squares[-count:] = np.square(scaling.scale[-count:, None]) * (N[-count:] - 1)
             flat = ~(squares > 1e-13 * F)
             thin |= flat | flat.T
             A /= np.sqrt(squares, out=squares) * squares.T
         else:
             A /= N - 1
     units = np.ones(len(A)) if correlation else np.where(deviations > 0, deviations, 1)
-    np.fill_diagonal(A, 1 if correlation else deviations**2)
+    np.fill_diagonal(A, np.square(deviations / scaling.scale))
     np.fill_diagonal(thin, False)
     if thin.any():
         A[thin] = (_inferred(np.where(thin, 0, A) / np.outer(units, units), thin) * np.outer(units, units))[

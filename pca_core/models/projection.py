@@ -11,6 +11,7 @@ import numpy as np
 
 from pca_core.base.arrays import EPSILON, Matrix, Rows, Vector
 from pca_core.base.names import Names
+from pca_core.features import labels
 from pca_core.features.block import Block
 from pca_core.features.scaling import Scaling
 from pca_core.models.rotation import Rotation
@@ -101,16 +102,21 @@ class Projection(ABC):
     @property
     def alarming(self) -> Vector:
         """(2,) whether T2, and whether Q, can flag a row."""
-        return np.array([True, len(self.rest[0]) > 0 or self.n_samples - 1 <= self.k < len(self.columns)])
+        return np.array([True, len(self.rest[0]) > 0 or self.n_samples - 1 <= self.k < self.rank])
 
     def bounded(self, T2: float, Q: float) -> tuple[float, float]:
         """The limits to use, given those that rows suggest."""
         return float(T2), float(Q)
 
     @property
+    def rank(self) -> int:
+        """The columns, less one for each category, whose levels add up to 1."""
+        return len(self.columns) - len(labels.categories(self.scaling.levels))
+
+    @property
     def dimensions(self) -> float:
         """The most eigenvalues that could be above 0."""
-        return min(len(self.columns), self.n_samples - self.scaling.centered)
+        return min(self.rank, self.n_samples - self.scaling.centered)
 
     @cached_property
     def rest(self) -> tuple[Vector, Vector]:

@@ -12,10 +12,12 @@ import numpy as np
 from pca_core.base.arrays import Matrix, Vector, squared_norms
 from pca_core.base.errors import InputError
 from pca_core.base.options import Analysis
+from pca_core.features import labels
 from pca_core.features.scaling import Scaling
 from pca_core.models import krylov, pairwise, spectrum
 from pca_core.models.cut import Cut
 from pca_core.models.spectrum import GRADED
+from pca_core.summaries import flat
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.moments import MAX_COLUMNS
 from pca_core.summaries.rows import Factor
@@ -36,7 +38,7 @@ class Scatter(ABC):
 
     @staticmethod
     def of(digest: Digest) -> Scatter:
-        return (Factored if isinstance(digest.summary, Factor) else Full)(digest)
+        return Factored(digest) if isinstance(digest.summary, Factor) else Full(flat.plain(digest))
 
     @property
     def summary(self) -> Any:
@@ -72,10 +74,6 @@ class Scatter(ABC):
     def values(self) -> Vector:
         """(p,) every eigenvalue, descending."""
 
-    def stored(self) -> Any:
-        """The summary in the form in which it may be kept."""
-        return self.summary
-
 
 class Full(Scatter):
     @property
@@ -101,7 +99,7 @@ class Full(Scatter):
         if scaling.used.size < len(moments.columns):
             moments = moments.select(scaling.used)
         if self._pairwise:
-            matrix, thin = pairwise.matrix(moments, scaling.deviations[scaling.used], scaling.scaled)
+            matrix, thin = pairwise.matrix(moments, scaling)
             notes = pairwise.notes_on(thin, moments.columns)
         else:
             matrix = moments.scatter()
@@ -117,7 +115,8 @@ class Full(Scatter):
         values, vectors, total = self._eigenpairs(A)
         if self._pairwise and is_indefinite(values[0], values[-1]):
             notes.append(pairwise.NEGATIVE.format(values[-1]))
-        return _top(values, vectors, self.cut, total)._replace(notes=tuple(notes))
+        rank = len(A) - len(labels.categories(self.scaling.levels))  # a category's levels add up to 1
+        return _top(values[:rank], vectors, self.cut, total)._replace(notes=tuple(notes))
 
     def _eigenpairs(self, A: Matrix) -> tuple[Vector, Matrix, float | None]:
         """And the total variance, if the eigenvalues are not all."""
@@ -159,6 +158,7 @@ class Factored(Scatter):
         return np.pad(self._gram_pairs[0], (0, p))[:p]
 
     def stored(self) -> Factor:
+        """The summary in a form from which no row can be read."""
         analysis = Analysis(scale=self.scaling.scaled)
         centred = self if self.scaling.centered else Factored(replace(self.digest, analysis=analysis))
         return self.summary.turned(centred._gram_pairs[1])

@@ -28,6 +28,7 @@ class Solution:
     read_digest: Callable[[], Digest]
     read_limits: Callable[[], Limits | SeparateLimits | None] = lambda: None
     snapshot: str | None = None  # of the lake table that was read
+    read_group_limits: Callable[[], Limits | None] = lambda: None
 
     @staticmethod
     def of(digest: Digest, projection: Projection, method: dict[str, Any], notes: list[str]) -> Solution:
@@ -42,8 +43,13 @@ class Solution:
 
     @cached_property
     def limits(self) -> Limits | SeparateLimits | None:
-        """Of outliers, if it has any of its own. A fit sets them from its sample when they are first needed."""
+        """Of outliers, if it has any. A fit sets them from its sample when they are first needed."""
         return self.read_limits()
+
+    @cached_property
+    def group_limits(self) -> Limits | None:
+        """Under --by, those that all the groups share."""
+        return self.read_group_limits()
 
     @property
     def gap_rule(self) -> str:

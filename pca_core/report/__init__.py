@@ -10,7 +10,7 @@ from pca_core.base import storage
 from pca_core.base.errors import require_extra
 from pca_core.base.storage import Path, guard
 from pca_core.models.solution import Solution
-from pca_core.tables import frames
+from pca_core.report.sampled import Sampled
 
 POINTS = 2000  # in the score plot
 TITLE = "Principal components"
@@ -31,7 +31,7 @@ def html(model: Solution, data: Any = None, title: str = TITLE) -> str:
     require_libraries()
     from pca_core.report import page
 
-    rows = None if data is None else frames.rows_for(data, model.recipe, model.projection.columns)
+    rows = None if data is None else Sampled.of(data, model, ()).X
     if rows is not None and rows.shape[0] > POINTS:
         rows = rows[np.sort(np.random.default_rng(0).choice(rows.shape[0], POINTS, replace=False))]
     return page.render(model, rows, title)

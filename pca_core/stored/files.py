@@ -77,11 +77,12 @@ def _solution(fields: Node, archive: Archive) -> Solution:
         return {name: CODEC.build(source[name], archive) for name in names}
 
     cls, names = schema.PROJECTIONS[fields["kind"]]
-    limits = CODEC.build(fields["limits"], archive)
+    limits, group_limits = built(fields, "limits", "group_limits").values()
     return Solution(
         projection=cls(**built(fields, *names.split())),
         read_digest=lambda: _digest(fields["digest"], archive),
         read_limits=lambda: limits,
+        read_group_limits=lambda: group_limits,
         **built(fields, "method", "notes"),
         **built(fields["digest"]["fields"], "recipe", "analysis", "census", "snapshot"),
     )

@@ -42,7 +42,7 @@ def _digest_1(digest: Fields, archive: Archive) -> Fields:
         last += 1
     recipe = {"features": features, "intake": digest["intake"], "first_place": int("x0" not in names)}
     return {
-        "recipe": {"type": "recipe", "fields": recipe | {"last_place": last, "vectors": []}},
+        "recipe": {"type": "recipe", "fields": recipe | {"last_place": last, "vectors": [], "described": []}},
         "snapshot": None,
         "sources": np.zeros(0, np.uint64),
     }
@@ -69,7 +69,7 @@ def _kernel_model_1(model: Fields, archive: Archive) -> Fields:
 def _scoring_1(model: Fields) -> Fields:
     limits = {"type": "separate limits", "fields": {"sampled_q": model["sampled_q"]}}
     has_own = model["sampled_q"] or model["method"]["dict"]["mode"] == "regular"
-    return {"scores_observed": False, "limits": limits if has_own else None}
+    return {"scores_observed": False, "limits": limits if has_own else None, "group_limits": None}
 
 
 def _inner(fields: Fields, *path: str) -> Fields:
@@ -80,7 +80,17 @@ def _inner(fields: Fields, *path: str) -> Fields:
 
 STEPS: dict[int, dict[str, Callable[[Fields, Archive], Fields]]] = {
     1: {
-        "intake": lambda *_: {"log": [], "log1p": [], "where": None},
+        "intake": lambda *_: {
+            "log": [],
+            "log1p": [],
+            "where": None,
+            "categorical": [],
+            "supplementary": [],
+            "by": [],
+        },
+        "census": lambda *_: {"labels": []},
+        "scaling": lambda *_: {"levels": [], "fixed": []},
+        "unscaled": lambda *_: {"levels": [], "fixed": []},
         "moments": lambda *_: {"rounding": EPSILON},
         "digest": _digest_1,
         "model": _model_1,

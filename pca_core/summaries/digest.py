@@ -13,6 +13,7 @@ from pca_core.base.errors import InputError
 from pca_core.base.names import find, listed, positions
 from pca_core.base.options import Analysis
 from pca_core.features.census import Census
+from pca_core.features.labels import Levels
 from pca_core.features.recipe import Recipe
 from pca_core.features.scaling import Scaling
 from pca_core.summaries.moments import Moments
@@ -29,6 +30,7 @@ class Digest:
         default_factory=lambda: np.zeros(0, np.uint64)
     )  # a hash of each file that was read
     snapshot: str | None = None  # of the lake table that was read
+    levels: Levels = ()  # of the fitted categories, once the summary is `flat.plain`; never stored
 
     def __add__(self, other: Digest) -> Digest:
         """The digest of both sets of rows, with the first one's analysis and column order."""
@@ -58,11 +60,11 @@ class Digest:
     def over(self, recipe: Recipe) -> Digest:
         """An exact digest, in another recipe's features. One that these rows lack is all gaps."""
         columns, theirs, census = recipe.features, self.recipe.features, self.census
-        if self.summary.columns == columns:
+        if self.summary.columns == (every := columns + recipe.described):
             return replace(self, recipe=recipe)
         gaps = (census.rows if i is None else census.missing.get(theirs[i]) for i in find(columns, theirs))
         census = replace(census, missing={name: n for name, n in zip(columns, gaps, strict=True) if n})
-        summarizer, summary = replace(self.summarizer, columns=columns), self.summary.over(columns)
+        summarizer, summary = replace(self.summarizer, columns=every), self.summary.over(every)
         return replace(self, summarizer=summarizer, summary=summary, census=census, recipe=recipe)
 
     def traced(self) -> Digest:
@@ -72,7 +74,9 @@ class Digest:
         return replace(self, sources=np.array([int(codec.fingerprint(self.summary), 16)], np.uint64))
 
     def scaling(self, counts: Vector, means: Vector, variances: Vector) -> Scaling:
-        return Scaling.of(self.summary.columns, counts, means, variances, self.analysis, self.recipe.vectors)
+        return Scaling.of(
+            self.summary.columns, counts, means, variances, self.analysis, self.recipe.vectors, self.levels
+        )
 
     @property
     def gap_rule(self) -> str:

@@ -20,7 +20,7 @@ PIECES = 256
 GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-# Rows, and (3, rows) each one's rank, the rank up to which its block offered rows, and its weight.
+# Rows, and for each its rank, the rank up to which its block offered rows, its weight, and what is beside it.
 Piece = tuple[Rows, Matrix]
 
 
@@ -41,7 +41,8 @@ class Draw:
         order = np.arange(math.ceil(reach * n - offset))
         rows = (start + order * step) % n
         weights = np.ones(len(rows)) if block.weights is None else block.weights[rows]
-        facts = np.array([(order + offset) / n, np.full(len(rows), reach), weights])
+        beside = () if block.beside is None else block.beside[rows].T
+        facts = np.array([(order + offset) / n, np.full(len(rows), reach), weights, *beside])
         return cls(size, ((block.X[rows], facts),))
 
     def __add__(self, other: Draw) -> Draw:
@@ -61,5 +62,5 @@ class Draw:
     def block(self) -> Block:
         """The rows, each weighted by how many it stands for."""
         draw = self.thinned()
-        ((X, (_, reaches, weights)),) = draw.pieces
-        return Block(X, weights=weights / np.minimum(reaches, draw.level))
+        ((X, facts),) = draw.pieces
+        return Block(X, weights=facts[2] / np.minimum(facts[1], draw.level), beside=facts[3:].T)

@@ -16,7 +16,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pca_core.base.arrays import EPSILON, SINGLE_EPSILON, SPARSE_SHARE, Matrix, Vector, dense, is_sparse
+from pca_core.base.arrays import (
+    EPSILON,
+    SINGLE_EPSILON,
+    SPARSE_SHARE,
+    Matrix,
+    Vector,
+    dense,
+    is_sparse,
+    outer,
+)
 from pca_core.base.names import Names, find
 from pca_core.features.block import Block
 from pca_core.summaries.base import Summarizer, alignment
@@ -29,7 +38,10 @@ SINGLE_ROWS = 4096  # in one float32 product; the products are added in float64
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """The sums (n, e, f, U) of some rows, taken about `origin`. A gap adds nothing to any sum."""
+    """The sums (n, e, f, U) of some rows, taken about `origin`. A gap adds nothing to any sum.
+
+    Several groups' may be stacked along a first axis, and added all at once.
+    """
 
     columns: Names
     fingerprint: str
@@ -42,12 +54,16 @@ class Moments:
 
     @property
     def f(self) -> Vector:
-        return self.U.diagonal()
+        return self.U.diagonal(axis1=-2, axis2=-1)
 
     @property
     def counts(self) -> Vector:
         """How many values each column has."""
-        return np.full(len(self.e), float(self.n)) if self.pairs is None else self.pairs.N.diagonal()
+        return (
+            np.zeros_like(self.e) + self.n
+            if self.pairs is None
+            else self.pairs.N.diagonal(axis1=-2, axis2=-1)
+        )
 
     @property
     def mean(self) -> Vector:
@@ -60,16 +76,18 @@ class Moments:
 
     def about(self, origin: Vector, onto: Matrix | None = None) -> Moments:
         """The same rows, measured from another origin. With `onto`, their U is added to that, in place."""
-        d, pairs, p = self.origin - origin, self.pairs, len(origin)
-        U, g, step = np.empty((p, p)) if onto is None else onto, self.e + self.n * d / 2, -(-STRIP_CELLS // p)
-        for i in (slice(start, start + step) for start in range(0, p, step)):
-            if pairs is None:
-                move = d[i, None] * g + g[i, None] * d  # d'e + e'd + n d'd, exactly symmetric
-            else:
-                N = pairs.N[i] / 2
-                move = d[i, None] * (pairs.E[:, i].T + N * d) + (pairs.E[i] + N * d[i, None]) * d
-            move += self.U[i]
-            U[i] = move if onto is None else np.add(move, U[i], out=move)
+        d, pairs = self.origin - origin, self.pairs
+        U, g, step = (
+            np.empty(self.U.shape) if onto is None else onto,
+            self.e + self.n * d / 2,
+            -(-STRIP_CELLS // d.size),
+        )
+        for i in (slice(start, start + step) for start in range(0, d.shape[-1], step)):
+            move = (
+                pairs.move(d, i) if pairs else outer(d[..., i], g) + outer(g[..., i], d)
+            )  # exactly symmetric
+            move += self.U[..., i, :]
+            U[..., i, :] = move if onto is None else np.add(move, U[..., i, :], out=move)
         return replace(self, origin=origin, e=self.e + self.counts * d, U=U, pairs=pairs and pairs.moved(d))
 
     def __add__(self, other: Moments) -> Moments:
@@ -77,8 +95,8 @@ class Moments:
             return NotImplemented
         if order := alignment(self, other):
             other = replace(other.select(np.array(order)), columns=self.columns)
-        if not (self.n and other.n):
-            return self if self.n else other
+        if not (np.any(self.n) and np.any(other.n)):
+            return self if np.any(self.n) else other
         share = other.counts / _nonzero(self.counts + other.counts)
         origin = np.where(share < 1, self.origin + share * (other.origin - self.origin), other.origin)
         a = self.about(origin)
@@ -96,10 +114,10 @@ class Moments:
         """The moments of some of the columns."""
         return replace(
             self,
-            columns=tuple(self.columns[i] for i in index),
-            origin=self.origin[index],
-            e=self.e[index],
-            U=self.U[np.ix_(index, index)],
+            columns=self.columns and tuple(self.columns[i] for i in index),
+            origin=self.origin[..., index],
+            e=self.e[..., index],
+            U=self.U[..., index[:, None], index],
             pairs=self.pairs and self.pairs.select(index),
         )
 
@@ -107,14 +125,15 @@ class Moments:
         """The moments of other columns, matched by name. One that these rows lack is all gaps."""
         found = find(columns, self.columns)
         moments = replace(self.select(np.array([i or 0 for i in found])), columns=columns)
-        if None not in found:
-            return moments
-        has = np.array([i is not None for i in found])
-        both, pairs = np.outer(has, has), moments.pairs or Pairs.complete(self.n, moments.e, moments.f)
+        return moments.having(np.array([i is not None for i in found]))
+
+    def having(self, has: Vector) -> Moments:
+        """With only gaps in the columns where `has` is false."""
+        if has.all():
+            return self
+        both, pairs = np.outer(has, has), self.pairs or Pairs.complete(self.n, self.e, self.f)
         pairs = Pairs(pairs.N * both, pairs.E * both, None if pairs.F is None else pairs.F * both)
-        return replace(
-            moments, origin=moments.origin * has, e=moments.e * has, U=moments.U * both, pairs=pairs
-        )
+        return replace(self, origin=self.origin * has, e=self.e * has, U=self.U * both, pairs=pairs)
 
     def scatter(self) -> Matrix:
         """The sum of (x - mean)'(x - mean), with each gap at its column's mean."""

@@ -19,11 +19,13 @@ class Pairs:
     F: Matrix | None  # (p, p)  sum of its square; only --missing pairwise needs it
 
     @classmethod
-    def complete(cls, n: float, e: Vector, f: Vector | None) -> Pairs:
+    def complete(cls, n: float | Matrix, e: Vector, f: Vector | None) -> Pairs:
         """The pairs of rows without gaps. These are views, and take no memory."""
-        shape = (len(e), len(e))
-        F = None if f is None else np.broadcast_to(f[:, None], shape)
-        return cls(np.broadcast_to(float(n), shape), np.broadcast_to(e[:, None], shape), F)
+        N, E, F = (
+            None if x is None else np.broadcast_to(np.asarray(x, float)[..., None], (*e.shape, e.shape[-1]))
+            for x in (n, e, f)
+        )
+        return cls(N, E, F)  # type: ignore[arg-type]
 
     @classmethod
     def of(cls, block: Block, D: Matrix, squares: bool) -> Pairs:
@@ -51,15 +53,20 @@ class Pairs:
             N[np.ix_(gappy, gappy)] = present.T @ weighted
         return cls(N, paired(D), paired(np.square(D, out=D)) if squares else None)
 
+    def move(self, d: Vector, i: slice) -> Matrix:
+        """What some rows of U gain when d is added to every row."""
+        N, left, right = self.N[..., i, :] / 2, d[..., i, None], d[..., None, :]
+        return left * (self.E[..., i].swapaxes(-1, -2) + N * right) + (self.E[..., i, :] + N * left) * right
+
     def moved(self, d: Vector) -> Pairs:
         """The sums after d is added to every row."""
-        E = self.E + d[:, None] * self.N
-        return Pairs(self.N, E, None if self.F is None else self.F + d[:, None] * (self.E + E))
+        E = self.E + d[..., None] * self.N
+        return Pairs(self.N, E, None if self.F is None else self.F + d[..., None] * (self.E + E))
 
     def __add__(self, other: Pairs) -> Pairs:
         F = None if self.F is None or other.F is None else self.F + other.F
         return Pairs(self.N + other.N, self.E + other.E, F)
 
     def select(self, index: Vector) -> Pairs:
-        grid = np.ix_(index, index)
+        grid = ..., index[:, None], index
         return Pairs(self.N[grid], self.E[grid], None if self.F is None else self.F[grid])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from pca_core.base.arrays import Rows
@@ -42,7 +43,7 @@ class Tally:
         seen: list[Extremes] = []
 
         def look(cells: Block) -> None:
-            if locate and cells.X.shape[0]:
+            if locate and min(cells.X.shape):
                 seen.append(Extremes.of(cells, locate, recipe.intake.as_is))
 
         block, census = recipe(rows, key, locate and look)
@@ -53,6 +54,10 @@ class Tally:
     def __add__(self, other: Tally) -> Tally:
         """The reduce step."""
         return Tally(*(_sum(getattr(self, spec.name), getattr(other, spec.name)) for spec in fields(self)))
+
+    def naming(self, labels: Iterable[str]) -> Tally:
+        """With the texts of its rows' keys."""
+        return replace(self, census=self.census + Census(labels=tuple(labels)))
 
     @property
     def sights(self) -> Tally:

@@ -16,7 +16,8 @@ from pca_core.base import arrays
 from pca_core.base.arrays import Matrix, Rows
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, numbered, positions, require_distinct
-from pca_core.features.recipe import Intake, Recipe
+from pca_core.features.intake import Intake
+from pca_core.features.recipe import Recipe
 from pca_core.models.scorer import OUTLIER_COLUMNS
 
 
@@ -85,8 +86,16 @@ def as_array(data: Any) -> Rows:
     return X
 
 
-def as_table(data: Any) -> Any:
-    return as_arrow(data) if is_frame(data) else as_array(data)
+def as_table(data: Any, intake: Intake | None = None) -> Any:
+    """An Arrow table or an array. If the options name labels, an array becomes a table of x1, x2, ..."""
+    if is_frame(data):
+        return as_arrow(data)
+    X = as_array(data)
+    return (
+        to_table(arrays.dense(X), numbered(X.shape[1]))
+        if intake and (intake.categorical or intake.supplementary or intake.by)
+        else X
+    )
 
 
 def by_name(table: Any) -> dict[str, Any]:
@@ -114,20 +123,33 @@ def columns_of(table: Any) -> Any:
     return Columns.of(table.schema, table.column)
 
 
-def reader(table: Any, names: Names, na_values: Names = ()) -> Callable[[int, int], Rows]:
-    """(first row, count) -> those rows of an Arrow table's named columns."""
+def reader(
+    table: Any, names: Names, na_values: Names = (), labelled: Names = (), seen: set[str] | None = None
+) -> Callable[[int, int], Rows]:
+    """(first row, count) -> those rows of an Arrow table's named columns, and the keys of the `labelled`."""
+    from pca_core.tables.arrow import levels
+
     columns = columns_of(table)
-    index = positions(names, columns.names, "the table")
-    return lambda start, count: columns.matrix(table.slice(start, count), index, na_values)
+    index, fields = (
+        positions(names, columns.names, "the table"),
+        positions(labelled, columns.fields, "the table"),
+    )
+
+    def rows(start: int, count: int) -> Rows:
+        part = table.slice(start, count)
+        X = columns.matrix(part, index, na_values) if index else np.empty((len(part), 0))
+        return levels.beside(X, dict(zip(labelled, map(part.column, fields), strict=True)), na_values, seen)
+
+    return rows
 
 
-def rows_for(data: Any, recipe: Recipe, columns: Names) -> Rows:
-    """Some of a recipe's features, from a table.
+def rows_for(data: Any, recipe: Recipe, columns: Names, labelled: Names = ()) -> Rows:
+    """Some of a recipe's features, from a table, and the keys of the `labelled` columns.
 
     An array has no names, so it must be `columns`, or all the features, or as wide as the fitted one.
     """
-    if is_frame(table := as_table(data)):
-        return reader(table, columns, recipe.intake.na_values)(0, len(table))
+    if is_frame(table := as_table(data, recipe.intake if labelled else None)):
+        return reader(table, columns, recipe.intake.na_values, labelled)(0, len(table))
     width = table.shape[1]
     whole = recipe.narrowed and width > len(recipe.features) and recipe.last_place in (0, width)
     return _by_place(table, columns, numbered(width) if whole else recipe.features)
@@ -140,9 +162,11 @@ def is_float32(table: Any, names: Names) -> bool:
     return columns.dtype(positions(names, columns.names, "the table")) is np.float32
 
 
-def scores_of(data: Any, names: Names) -> Rows:
+def scores_of(data: Any, names: Names, labelled: Names = ()) -> Rows:
     if is_frame(table := as_table(data)):
-        return reader(table, names)(0, len(table))
+        return reader(table, names, (), labelled)(0, len(table))
+    if labelled:
+        raise InputError(f"scores by group need the column {labelled[0]!r} beside them, so give a frame")
     return _by_place(table, names, names + OUTLIER_COLUMNS)
 
 
@@ -154,7 +178,9 @@ def _by_place(X: Rows, columns: Names, among: Names) -> Rows:
     return X[:, positions(columns, among, "the array")]
 
 
-def like(data: Any, values: Matrix, names: Sequence[str], levels: Mapping[str, Names] = {}) -> Any:
+def like(
+    data: Any, values: Matrix, names: Sequence[str], levels: Mapping[str, Sequence[str | None]] = {}
+) -> Any:
     """A result in the form that `data` came in: a frame with these names and its index, or an array."""
     if not is_frame(data):
         return values
@@ -191,7 +217,7 @@ def _as_frame(data: Any, table: Any) -> Any:
     return type(data)(table) if type(data).__module__.startswith("polars") else table
 
 
-def to_table(values: Matrix, names: Sequence[str], levels: Mapping[str, Names] = {}) -> Any:
+def to_table(values: Matrix, names: Sequence[str], levels: Mapping[str, Sequence[str | None]] = {}) -> Any:
     """A matrix as an Arrow table, with nulls for NaNs. A column with `levels` holds their numbers.
 
     The `outlier` after `T2` and `Q` is a flag.

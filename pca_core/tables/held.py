@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from pca_core.base import notes
 from pca_core.base.arrays import Matrix, Rows
 from pca_core.base.names import Names, outside
 from pca_core.features.recipe import Recipe
 from pca_core.methods.base import Options, Source
-from pca_core.models.scorer import Scorer
+from pca_core.models.scorer import Scorer, notes_on
 from pca_core.tables import frames, memory
 
 
@@ -25,8 +26,9 @@ def source(data: Any, options: Options, recipe: Recipe | None = None) -> Source:
 
 def source_for(data: Any, fitted: Recipe, recipe: Recipe) -> Source:
     """Some of the inputs of a model's recipe, from a table such as `transform` takes."""
+    table = data if frames.is_frame(data) else frames.as_table(data, recipe.intake)
     return source(
-        data if frames.is_frame(data) else frames.rows_for(data, fitted, recipe.inputs),
+        table if frames.is_frame(table) else frames.rows_for(table, fitted, recipe.inputs),
         Options.of({}),
         recipe,
     )
@@ -47,8 +49,10 @@ def scored(scorer: Scorer, data: Any) -> Any:
     """The scorer's columns for every row, in the form of `data`."""
     if _is_spark(data):
         return _on_executors(data, scored, scorer, scorer.inputs)
-    rows = frames.rows_for(data, scorer.recipe, scorer.inputs)
-    return frames.like(data, memory.by_blocks(scorer.score, rows), scorer.names, scorer.levels)
+    rows = frames.rows_for(data, scorer.recipe, scorer.inputs, scorer.labelled)
+    values = memory.by_blocks(scorer.score, rows, scorer)
+    notes.tell(notes_on(scorer.count(rows, values)))
+    return frames.like(data, values, scorer.names, scorer.causes)
 
 
 def imputed(scorer: Scorer, data: Any) -> Any:
@@ -58,11 +62,13 @@ def imputed(scorer: Scorer, data: Any) -> Any:
 
     def fills(rows: Rows) -> Matrix:
         found = scorer.fills(rows)
-        return np.full(rows.shape, np.nan) if found is None else found
+        return np.full((rows.shape[0], len(recipe.features)), np.nan) if found is None else found
 
     recipe = scorer.recipe
     return frames.filled(
-        data, recipe, memory.by_blocks(fills, frames.rows_for(data, recipe, recipe.features))
+        data,
+        recipe,
+        memory.by_blocks(fills, frames.rows_for(data, recipe, recipe.features, scorer.labelled), scorer),
     )
 
 
@@ -70,8 +76,8 @@ def unscored(scorer: Scorer, scores: Any) -> Any:
     """Rows in their original units, in the form of `scores`."""
     if _is_spark(scores):
         return _on_executors(scores, unscored, scorer, scorer.score_names)
-    T = frames.scores_of(scores, scorer.score_names)
-    return frames.like(scores, memory.by_blocks(scorer.unscore, T), scorer.recipe.features)
+    T = frames.scores_of(scores, scorer.score_names, scorer.beside_scores)
+    return frames.like(scores, memory.by_blocks(scorer.unscore, T, scorer), scorer.restored, scorer.levels)
 
 
 def _is_spark(data: Any) -> bool:

@@ -20,6 +20,7 @@ from pca_core.features.block import Block
 from pca_core.features.recipe import Recipe
 from pca_core.features.scaling import Scaling
 from pca_core.methods.base import Options
+from pca_core.models.scorer import Scorer
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.tally import NOTHING, Tally
@@ -33,10 +34,10 @@ class MemorySource:
 
     def __init__(self, data: Any, options: Options, recipe: Recipe | None = None) -> None:
         """Without a `recipe`, the options choose one. With one, an array holds just its inputs."""
-        self._options, self._spent, self.sights = options, False, NOTHING
+        self._options, self._spent, self.sights, self._labels = options, False, NOTHING, set[str]()
         tables = [data] if _is_table(data) else data
         self._once = not isinstance(tables, list | tuple)
-        rest = map(frames.as_table, tables)
+        rest = (frames.as_table(table, options.intake) for table in tables)
         if (first := next(rest, None)) is None:
             raise InputError("the input has no rows; PCA needs two or more")
         self._kinds = (
@@ -51,7 +52,7 @@ class MemorySource:
         if self._spent:
             raise self._second_pass()
         self._spent = self._once
-        pieces = self._pieces(summarizer.block_rows(len(self.recipe.inputs)))
+        pieces = self._pieces(summarizer.block_rows(self.recipe.width))
         first, n = self.sights is NOTHING, 0 if self._once else sum(table.shape[0] for table in self._tables)
 
         def tally(start: int, rows: Rows) -> Tally:
@@ -61,10 +62,12 @@ class MemorySource:
             )
 
         total = sum(_mapped(tally, pieces, summarizer.shares_blas), NOTHING)
+        self.sights = total.sights if first else self.sights
         if total.extremes:
-            self.sights = total.sights
             total.extremes.refuse_codes(self.recipe.features, _row)
-        return total.digest(self.recipe, summarizer, self._skipped, self._options.analysis)
+        return total.naming(self._labels).digest(
+            self.recipe, summarizer, self._skipped, self._options.analysis
+        )
 
     def notes(self, scaling: Scaling, n: float) -> list[str]:
         extremes = self.sights.extremes
@@ -87,7 +90,13 @@ class MemorySource:
             parts = []
             for rows in (self._reader(table)(0, table.shape[0]) for table in chosen):
                 rows = evenly(rows, -(-budget.sample_rows(cells_per_row(rows)) // len(chosen)))
-                parts.append(checks.cells(rows, self.recipe.inputs, self.recipe.intake.na_values).widened().X)
+                parts.append(
+                    checks.cells(
+                        rows, self.recipe.inputs + self.recipe.labelled, self.recipe.intake.na_values
+                    )
+                    .widened()
+                    .X
+                )
             return self.recipe(stack(parts))[0]
         except CellError as error:
             raise InputError(f"column {error.column!r}: {error.problem}") from None
@@ -119,7 +128,9 @@ class MemorySource:
                     self.recipe.features,
                     "the first table",
                 )
-            return frames.reader(table, inputs, self.recipe.intake.na_values)
+            return frames.reader(
+                table, inputs, self.recipe.intake.na_values, self.recipe.labelled, self._labels
+            )
         if table.shape[1] != len(self._kinds):
             raise InputError(f"an array has {table.shape[1]} columns, and the first has {len(self._kinds)}")
         if inputs == (names := tuple(self._kinds)):
@@ -133,10 +144,12 @@ class MemorySource:
         )
 
 
-def by_blocks(verb: Callable[[Rows], Matrix], X: Rows) -> Matrix:
-    """A verb on many rows, on every core, with temporaries that stay in the cache."""
+def by_blocks(verb: Callable[[Rows], Matrix], X: Rows, scorer: Scorer) -> Matrix:
+    """One of a scorer's verbs on many rows, on every core, with temporaries that stay in the cache."""
     n = X.shape[0]
-    size = max(budget.block_rows(cells_per_row(X)), 256) * (4 if is_sparse(X) else 1)
+    size = max(budget.block_rows(cells_per_row(X) + scorer.indicators.width, scorer.block_bytes), 256) * (
+        4 if is_sparse(X) else 1
+    )
     if n <= size:
         return verb(X)
     first = verb(X[:1])

@@ -8,14 +8,17 @@ import numpy as np
 
 from pca_core.base import budget, codec
 from pca_core.base.arrays import Matrix, Rows, Vector, cells_per_row, is_sparse, squared_norms
-from pca_core.base.names import Names
+from pca_core.base.names import Names, positions
 from pca_core.features.block import Block
+from pca_core.features.labels import Indicators, categories
+from pca_core.features.recipe import Recipe
 from pca_core.models.alarms import held_out
 from pca_core.models.alarms.limits import ALL_ROWS, SAMPLE, Levels, Limits, Ruler
 from pca_core.models.alarms.watch import Watch
 from pca_core.models.projection import Projection
 from pca_core.summaries.base import Summarizer, alignment
 
+UNIT_DEVIATIONS = 2.576  # to the 99.5th percentile
 FEWEST = 5  # rows, from which limits can be set
 USUAL = 0.01  # if more of the rows move a constant column, and more than FEWEST do, that is no alarm
 
@@ -29,11 +32,25 @@ class Measured:
     moved: float  # the weight of those that move a column which is constant without them
 
     @classmethod
-    def of(cls, projection: Projection, X: Rows, weights: Vector | None, trained: bool) -> Measured:
-        """Rows of `projection.columns`. Those that it was `trained` on are measured as if they were new."""
+    def of(
+        cls,
+        projection: Projection,
+        X: Rows,
+        weights: Vector | None,
+        trained: bool,
+        keys: Matrix | None = None,
+    ) -> Measured:
+        """Rows of its numeric columns, and their categories' keys. Those it was `trained` on count as if new."""
         weights = np.ones(X.shape[0]) if weights is None else weights
-        step = max(budget.block_rows(cells_per_row(X)) // 2, 64)
-        parts = [_measured(projection, X[i : i + step], trained) for i in range(0, X.shape[0], step)]
+        indicators, keys = (
+            Indicators(projection.scaling.levels),
+            np.empty((X.shape[0], 0)) if keys is None else keys,
+        )
+        step = max(budget.block_rows(cells_per_row(X) + indicators.width) // 2, 64)
+        slices = (
+            indicators.appended(Block(X[i : i + step]), keys[i : i + step]) for i in range(0, len(keys), step)
+        )
+        parts = [_measured(projection, block.X, trained) for block in slices]
         T2, Q, lone = values = np.hstack([np.empty((3, 0)), *parts])
         judged = ~np.isnan(T2 + Q)
         return cls(values[:2, judged], weights[judged], float(weights @ lone))
@@ -45,23 +62,42 @@ class Measured:
         return Levels.of(ruler.levels(self.distances), self.weights, squares)
 
 
-def sampled(projection: Projection, sample: Block, ruler: Ruler | None = None) -> Limits | None:
+def sampled(
+    projection: Projection, recipe: Recipe, sample: Block, ruler: Ruler | None = None
+) -> Limits | None:
     """From training rows, with all the features and a weight each. None if they are too few."""
-    rows = Measured.of(projection, projection.scaling.pick(sample.X), sample.weights, trained=True)
+    rows = _trained(projection, recipe, sample)
     if len(rows.weights) < (1 if ruler else FEWEST):
         return None
     ruler = ruler or rows.ruler(projection)
     return _limits(ruler, rows.levels(ruler, float(rows.weights @ rows.weights)), rows.moved, SAMPLE)
 
 
-def carried(limits: Limits, old: Projection, new: Projection, sample: Block | None) -> Limits | None:
+def shared(groups: list[tuple[Projection, Recipe, Block, float]]) -> Limits | None:
+    """Limits for `for_group`, from some groups' samples, each of which is to stand for so many rows."""
+    found = [
+        (sampled(x, recipe, rows, _gaussian(x)), n) for x, recipe, rows, n in groups if x.n_samples >= FEWEST
+    ]
+    parts = [limits.levels.standing_for(n) for limits, n in found if limits]
+    if not parts or (levels := sum(parts[1:], parts[0])).rows < FEWEST:
+        return None
+    return Limits(Ruler(np.zeros(2), np.ones(2)), levels, SAMPLE, watches=False)
+
+
+def for_group(limits: Limits | None, projection: Projection) -> Limits | None:
+    return replace(limits, ruler=_gaussian(projection)) if limits and projection.n_samples >= FEWEST else None
+
+
+def carried(
+    limits: Limits, old: Projection, new: Projection, recipe: Recipe, sample: Block | None
+) -> Limits | None:
     """The limits of `new`, whose rows are those that `sample` stands for, and otherwise some of `old`'s.
 
     The earlier rows are not read again. Their distances are moved as those of Gaussian rows would be.
     """
     arrived = min(sample.n, new.n_samples) if sample else 0
     if arrived > 0.9 * new.n_samples or (new.alarming & ~np.isfinite(limits.ruler.spreads)).any():
-        return sampled(new, sample) if sample else None
+        return sampled(new, recipe, sample) if sample else None
     (old_centres, old_spreads), (centres, spreads) = _roots(old), _roots(new)
     stretch = spreads / old_spreads
     ruler = Ruler(
@@ -69,7 +105,7 @@ def carried(limits: Limits, old: Projection, new: Projection, sample: Block | No
         np.where(new.alarming, limits.ruler.spreads * stretch, np.inf),
     )
     levels = limits.levels.standing_for(new.n_samples - arrived)
-    tonight = sampled(new, sample, ruler) if sample else None
+    tonight = sampled(new, recipe, sample, ruler) if sample else None
     return replace(limits, ruler=ruler, levels=levels + tonight.levels if tonight else levels)
 
 
@@ -99,7 +135,7 @@ class Calibrator(Summarizer):
 
     @property
     def columns(self) -> Names:
-        return (self.watch or self.projection).columns
+        return self.watch.columns if self.watch else self.projection.scaling.numeric
 
     @property
     def summary_bytes(self) -> int:
@@ -107,7 +143,7 @@ class Calibrator(Summarizer):
 
     def measure(self, block: Block) -> Measured:
         X = block.X[:, self.watch.used] if self.watch else block.X
-        rows = Measured.of(self.projection, X, block.weights, self.trained)
+        rows = Measured.of(self.projection, X, block.weights, self.trained, block.beside)
         if self.watch and not self.trained:
             return replace(rows, moved=float(block.total(self.watch.moved(block.X) >= 0)))
         return rows
@@ -125,6 +161,18 @@ class Calibrator(Summarizer):
     def limits(self, summary: Exceedances) -> Limits:
         assert self.ruler is not None
         return _limits(self.ruler, summary.levels, summary.moved, ALL_ROWS)
+
+
+def _trained(projection: Projection, recipe: Recipe, sample: Block) -> Measured:
+    scaling, keys = projection.scaling, None
+    if scaling.levels and sample.beside is not None:
+        keys = sample.beside[:, positions(categories(scaling.levels), recipe.described + recipe.labelled, "")]
+    return Measured.of(projection, scaling.pick(sample.X), sample.weights, True, keys)
+
+
+def _gaussian(projection: Projection) -> Ruler:
+    centres, deviations = _roots(projection)
+    return Ruler(centres, np.where(projection.alarming, UNIT_DEVIATIONS * deviations, np.inf))
 
 
 def _limits(ruler: Ruler, levels: Levels, moved: float, basis: str) -> Limits:

@@ -19,7 +19,7 @@ OWN, NEIGHBOURS = 1e-6, 1e-3  # a smaller move, beside the column's value or its
 
 @dataclass(frozen=True, eq=False)
 class Watch:
-    columns: Names  # the model's and the watched ones, in the table's order
+    columns: Names  # the model's numeric ones and the watched ones, in the table's order
     used: Vector  # where the model's are among them
     watched: Vector  # and the others
     values: Vector
@@ -31,13 +31,12 @@ class Watch:
         constant = [j for j in constants(scaling).tolist() if scaling.names[j] not in absent]
         if not constant:
             return None
-        every, values = np.union1d(scaling.used, constant), scaling.means[constant]
+        used = scaling.used[: len(scaling.numeric)]
+        every, values = np.union1d(used, constant), scaling.means[constant]
         sizes = vectors.sizes(recipe.vectors, scaling.names, scaling.means, scaling.deviations)[constant]
         tolerances = np.maximum(OWN * np.abs(values), NEIGHBOURS * sizes)
         columns = tuple(scaling.names[j] for j in every.tolist())
-        return cls(
-            columns, every.searchsorted(scaling.used), every.searchsorted(constant), values, tolerances
-        )
+        return cls(columns, every.searchsorted(used), every.searchsorted(constant), values, tolerances)
 
     def moved(self, X: Rows) -> Vector:
         """(b,) the first of `columns` that each row moves, or -1. A gap moves nothing."""

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pca_core.base.arrays import Matrix, Vector, dense
+from pca_core.base.errors import InputError
 from pca_core.base.names import Names, find
 from pca_core.tables.arrow import tensors
 
@@ -22,8 +23,11 @@ def filled(columns: Mapping[str, Any], features: Names, fills: Matrix) -> dict[s
             changed[names[i]] = _single(columns[names[i]], fills[:, j])
             continue
         field, _, place = features[j].removesuffix("]").rpartition("[")
-        if (i := find([field], names)[0]) is not None:
-            elements.setdefault(names[i], {})[int(place)] = fills[:, j]
+        if (i := find([field], names)[0]) is None:
+            raise InputError(
+                f"impute cannot fill {features[j]!r}, which lies in a struct; make it a column first"
+            )
+        elements.setdefault(names[i], {})[int(place)] = fills[:, j]
     return changed | {name: _list(columns[name], name, given, features) for name, given in elements.items()}
 
 

@@ -43,7 +43,7 @@ class SparkSource(MemorySource):
     def __init__(self, frame: Any, options: Options, recipe: Recipe | None) -> None:
         super().__init__(head(frame), options, recipe)
         tested = where.parse(options.intake.where).columns if options.intake.where else ()
-        self._frame = _only(frame, _fields(frame, self.recipe.inputs + tested))
+        self._frame = _only(frame, _fields(frame, self.recipe.inputs + self.recipe.labelled + tested))
 
     def summarize(self, summarizer: Summarizer) -> Digest:
         with executors.explained():
@@ -52,8 +52,8 @@ class SparkSource(MemorySource):
             brief = _wire().encode((self.recipe, self._options.intake, summarizer, share))
             tallies = executors.mapped(_plain(self._frame), partial(_tally, brief, self._frame.columns))
             total = _total(executors.reduced(tallies, count, summarizer.summary_bytes, _added))
+        self.sights = total.sights if share else self.sights
         if total.extremes:
-            self.sights = total.sights
             total.extremes.refuse_codes(self.recipe.features, _where)
         return total.digest(self.recipe, summarizer, self._skipped, self._options.analysis)
 
@@ -67,7 +67,7 @@ class SparkSource(MemorySource):
 
     def sample(self) -> Block:
         with executors.explained():
-            share = budget.sample_rows(len(self.recipe.inputs)) / max(self._frame.count(), 1)
+            share = budget.sample_rows(self.recipe.width) / max(self._frame.count(), 1)
             drawn = _as_files(self._frame.sample(fraction=min(share, 1.0), seed=0)).collect()
         self._tables = (
             [frames.filtered(pa.concat_tables(map(_opened, drawn)), self._options.intake)]
@@ -95,16 +95,22 @@ def transformed(frame: Any, verb: Callable[[Scorer, Any], Any], scorer: Scorer, 
 def _tally(brief: bytes, names: list[str], batches: Batches) -> bytes:
     """The mapper. In a first pass it is told about what share of the rows its partition has."""
     (recipe, intake, summarizer, share), total = _wire().decode(brief), NOTHING
-    size, number = summarizer.block_rows(len(recipe.inputs)), executors.partition()
+    size, number, seen = summarizer.block_rows(recipe.width), executors.partition(), set[str]()
     for first, table in _tables(batches, names):
-        rows = frames.reader(table := frames.filtered(table, intake), recipe.inputs, recipe.intake.na_values)
+        rows = frames.reader(
+            table := frames.filtered(table, intake),
+            recipe.inputs,
+            recipe.intake.na_values,
+            recipe.labelled,
+            seen,
+        )
         for start in range(first, first + len(table), size):
             locate = partial(_place, number, start) if share else None
             with _located(start):
                 X = rows(start - first, size)
                 part = share * X.shape[0] / (start + X.shape[0])
                 total += Tally.of(X, recipe, summarizer, f"{number}:{start}", locate, part)
-    return _wire().encode(total)
+    return _wire().encode(total.naming(seen))
 
 
 def _total(tallies: Iterable[bytes]) -> Tally:

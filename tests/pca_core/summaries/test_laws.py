@@ -16,6 +16,7 @@ from pca_core.methods.kernel.features import FeaturesSummarizer
 from pca_core.methods.kernel.kernels import Rbf
 from pca_core.methods.randomized.sketchers import NystromSketcher, RandomSketcher
 from pca_core.stored import schema
+from pca_core.summaries.crosser import Crosser
 from pca_core.summaries.moments import MomentsSummarizer
 from pca_core.summaries.pairs import Pairs
 from pca_core.summaries.rows import RowsSummarizer, Stack
@@ -66,6 +67,16 @@ def features_facts(features):
     return [features.n, features.trace, features.moments.mean, features.moments.scatter()]
 
 
+def crossed_facts(crossed):
+    groups = [crossed.only(i).pooled() for i in range(len(crossed.groups))]
+    return [
+        crossed.n,
+        crossed.levels,
+        crossed.groups,
+        *(x for g in groups for x in (g.n, g.mean * (g.counts > 0), g.scatter(), g.counts)),
+    ]
+
+
 # name -> (columns -> summarizer, summary -> what it says whatever its origin, share of gaps)
 KINDS = {
     "moments": (MomentsSummarizer, moments_facts, 0),
@@ -79,6 +90,8 @@ KINDS = {
     "fjlt sketch": (random_sketcher("fjlt"), sketch_facts, 0),
     "row sample": (lambda columns: SampleSummarizer(columns, 20), sample_facts, 0.2),
     "kernel features": (features, features_facts, 0.2),
+    "crossed moments": (lambda columns: Crosser(columns, ("kind",), ("shop",)), crossed_facts, 0),
+    "crossed moments with gaps": (lambda columns: Crosser(columns, ("kind",), ("shop",)), crossed_facts, 0.2),
 }
 
 
@@ -92,7 +105,14 @@ class Case:
             X = self.rng.normal(size=(rows, 5)) + 1e3 + i
             gaps = self.rng.random(X.shape) < gap_share * (i % 2 == 0 or rows > 20)
             X[gaps] = np.nan
-            self.blocks.append(Block(X, gaps if gaps.any() else None, key=str(i)))
+            self.blocks.append(
+                Block(
+                    X,
+                    gaps if gaps.any() else None,
+                    key=str(i),
+                    beside=self.rng.integers(i, i + 3, (rows, 2)) * 1.0,
+                )
+            )
         self.parts = [self.summarizer(block) for block in self.blocks]
         self.total = reduce(operator.add, self.parts)
 

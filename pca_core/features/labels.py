@@ -1,0 +1,107 @@
+"""Categories and groups. In rows of numbers, a label stands as its key: a hash of its text, exact in float64.
+
+So no task needs to know the levels that others met. The census gathers the texts.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pca_core.base.arrays import Matrix, Rows, Vector, dense
+from pca_core.base.names import Names
+from pca_core.features.block import Block
+
+MISSING = "(missing)"
+MAX_LEVELS = 1_000  # of one category
+MAX_GROUPS = 100_000
+
+Levels = tuple[tuple[str, str], ...]  # (column, level), with each column's together
+
+
+def spelled(text: str) -> str:
+    """One spelling for each value: pandas writes 7 as 7.0 in a column with gaps, and true as True."""
+    whole = re.fullmatch(r"(-?\d+)\.0", text := text.strip())
+    return whole[1] if whole else text.lower() if text in ("True", "TRUE", "False", "FALSE") else text
+
+
+def keys(texts: Iterable[str]) -> Vector:
+    digests = b"".join(hashlib.blake2b(x.encode(errors="replace"), digest_size=8).digest() for x in texts)
+    return (np.frombuffer(digests, "<u8") >> np.uint64(12)).astype(np.float64)
+
+
+def names(levels: Levels) -> Names:
+    return tuple(f"{column}={level}" for column, level in levels)
+
+
+def categories(levels: Levels) -> Names:
+    return tuple(dict.fromkeys(column for column, _ in levels))
+
+
+def varied(levels: Levels) -> Levels:
+    """Without those that are their category's only one."""
+    counts = Counter(column for column, _ in levels)
+    return tuple(level for level in levels if counts[level[0]] > 1)
+
+
+def in_order(text: str) -> tuple[Any, ...]:
+    """A sort key: numbers by their value, then words, then the missing level."""
+    number = re.fullmatch(r"-?\d+(\.\d+)?", text)
+    return text == MISSING, not number, float(text) if number else 0, text.casefold(), text
+
+
+def split(rows: Rows, count: int) -> tuple[Rows, Matrix]:
+    """Rows without their last `count` columns, and those."""
+    if not count:
+        return rows, np.empty((rows.shape[0], 0))
+    return rows[:, :-count], dense(rows[:, -count:])
+
+
+def places(found: Vector, known: Vector) -> Vector:
+    """Where each key is among the known ones, or -1."""
+    order = np.argsort(known)
+    nearest = order.take(known.searchsorted(found, sorter=order), mode="clip")
+    return np.where(known[nearest] == found, nearest, -1)
+
+
+def distinct(cells: Matrix) -> tuple[Matrix, Vector]:
+    """The different rows of (b, q) keys, and which of them each row is."""
+    rows, numbers = np.empty((1, 0)), np.zeros(len(cells), np.intp)
+    for column in cells.T:
+        values = np.unique(column := np.ascontiguousarray(column))
+        present, codes = np.arange(len(values)), values.searchsorted(column)
+        if len(rows) > 1:
+            present, codes = np.unique(numbers * len(values) + codes, return_inverse=True)
+        rows, numbers = np.column_stack([rows[present // len(values)], values[present % len(values)]]), codes
+    return rows, numbers
+
+
+class Indicators:
+    """From the keys of some categories to a column of 0 and 1 for each of their known levels."""
+
+    def __init__(self, levels: Levels) -> None:
+        self.categories, self.width = categories(levels), len(levels)
+        owners = np.array([self.categories.index(column) for column, _ in levels], int)
+        self.members = [np.flatnonzero(owners == j) for j in range(len(self.categories))]
+        self._keys = keys(level for _, level in levels)
+
+    def codes(self, cells: Matrix) -> Matrix:
+        """(b, q) each cell's place among its category's levels; -1 for an unseen one."""
+        return np.array([places(x, self._keys[own]) for x, own in zip(cells.T, self.members, strict=True)]).T
+
+    def appended(self, block: Block, cells: Matrix) -> Block:
+        """The block with the indicators after its own columns. An unseen level is none of the known."""
+        if not self.width:
+            return block
+        (b, p), codes = block.X.shape, self.codes(cells)
+        X = np.zeros((b, p + self.width))
+        X[:, :p] = dense(block.X)
+        for column, own in zip(codes.T, self.members, strict=True):
+            X[np.arange(b), p + own[column]] = column >= 0
+        return replace(block, X=X, gaps=None if block.gaps is None else np.isnan(X), span=None)
