@@ -186,6 +186,6 @@ def test_fitting_again_changes_no_step(options):
 def test_a_pipeline_that_selects_gives_frames_when_asked():
     frame = pd.DataFrame(correlated(50, 4), columns=list("abcd"), index=range(7, 57))
     model = pca_core.fit(frame, exclude="b", components=2, missing="mean")
-    with pytest.warns(UserWarning, match="StandardScaler was fitted without feature names"):
+    with pytest.warns(UserWarning, match="was fitted without feature names"):
         scores = model.to_sklearn().set_output(transform="pandas").transform(frame)
     pd.testing.assert_frame_equal(scores.set_axis(["PC1", "PC2"], axis=1), model.transform(frame))
