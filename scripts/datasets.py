@@ -149,6 +149,26 @@ def holed(n: int, p: int) -> Batches:
     return gappy(n, p, 0.05)
 
 
+def labelled(n: int, p: int) -> Batches:
+    """The paper's data, and ten categories of 3 to 12 levels that follow its first columns."""
+    rng = default_rng(POPULATION)
+    for batch in paper(n, p):
+        for j in range(10):
+            noisy = batch.column(j).to_numpy() + rng.normal(size=len(batch))
+            codes = np.digitize(noisy, np.linspace(-1.5, 1.5, j + 2))
+            batch = batch.append_column(
+                f"kind{j}", pa.array([f"level {i}" for i in range(j + 3)]).take(codes)
+            )
+        yield batch
+
+
+def shops(n: int, p: int) -> Batches:
+    """The paper's data, with each row in one of 1,000 groups at random."""
+    rng, names = default_rng(POPULATION), pa.array([f"shop {i}" for i in range(1000)])
+    for batch in paper(n, p):
+        yield batch.append_column("shop", names.take(rng.integers(1000, size=len(batch))))
+
+
 def annotated(n: int, p: int) -> Batches:
     """The paper's data beside two text columns, one of which needs quotes in a CSV file."""
     rng = default_rng(POPULATION)

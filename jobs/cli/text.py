@@ -13,7 +13,7 @@ from pca_core.analysis.results import Table
 from pca_core.analysis.selection import Selection
 from pca_core.base import display
 from pca_core.base.errors import InputError
-from pca_core.base.names import numbered
+from pca_core.base.names import ROW_LABEL, numbered
 from pca_core.methods.groups import Groups
 
 WIDTH, NAME_CELLS = 100, 32
@@ -137,10 +137,11 @@ def _loadings(model: Model, kmo: dict[str, float]) -> str:
 
 
 def _quality(model: Model) -> list[str]:
-    """For the columns and the components of `_loadings`."""
-    if not (loadings := results.available(model, "loadings")):
+    """A larger model's would fill several screens."""
+    if not results.available(model, "loadings"):
         return []
-    rows = np.array([model.columns.index(name) for name in loadings.leading(ROWS, COMPONENTS).rows])
+    if len(rows := np.arange(len(model.columns))) > ROWS:
+        return ["`--csv contributions` and `--csv cos2` give those tables."]
     titles = {
         "contributions": "Contributions to each component, %",
         "cos2": "cos2: the share of each column that a component holds",
@@ -232,7 +233,7 @@ def _listing(
 
 
 def _name(name: str) -> str:
-    return display.shortened(name, NAME_CELLS) or '""'
+    return display.shortened(name, NAME_CELLS) or ROW_LABEL
 
 
 def _note(note: str) -> str:

@@ -42,7 +42,6 @@ class Plan:
     kind: str  # SCORES or ROWS
     names: Names  # the output's columns: each is made by the verb, or else is one of `cells`
     record: dict[str, Any]  # how it was made
-    block_bytes: int = 0  # of the verb's own state, which a batch should outweigh
 
 
 OUTPUT_GROUPS = (Replacing, Filing, Reading, Launch)
@@ -68,8 +67,8 @@ def write(
         contents = Contents(plan.kind, tuple(x for x in plan.names if x not in by), plan.record, inherited)
         sink.require_place(contents, by)
         _require_outside(sink, paths, plan.kind == ROWS)
-        width = max(len(plan.numbers), len(plan.names), len(plan.verb.scorer.score_names))
-        rows = budget.block_rows(width, plan.block_bytes)
+        width = max(len(plan.numbers), len(plan.names), plan.verb.width)
+        rows = budget.block_rows(width, plan.verb.scorer.block_bytes)
         request = session.request(plan.numbers, plan.na_values, rows, plan.cells, sparse=plan.kind == SCORES)
         with storage.staging(session.runner.near(sink.uri)) as folder, storage.writing(sink.uri):
             action = Transform(

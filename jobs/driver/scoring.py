@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import pyarrow as pa
+
 import pca_core
 from jobs.driver import output, provenance
 from jobs.driver.inputs import Inputs, opened, paths_of
@@ -15,21 +17,25 @@ from jobs.driver.session import Session
 from jobs.runners.launch import Launch
 from jobs.task.verbs import FILLED, Fill, Restore, Score
 from pca_core import Model, methods
-from pca_core.base import notes
+from pca_core.base import budget, notes
+from pca_core.base.arrays import Rows, stack
 from pca_core.base.errors import InputError
-from pca_core.base.names import ROW_LABEL, ROW_LABELS, Names, find, matching, outside
+from pca_core.base.names import ROW_LABEL, ROW_LABELS, Names, find, matching, outside, positions
 from pca_core.base.names import listed as named
 from pca_core.base.options import Group, Scoring, option, parse
 from pca_core.base.storage import Path
 from pca_core.models.scorer import OUTLIERS, UNJUDGED, Scorer, notes_on
 from pca_core.report.sampled import Sampled
 from pca_core.tables import frames, sampling
+from pca_core.tables.layout import Request
 from pca_core.tables.reading import Reading
 from pca_core.tables.sink import Sink
 from pca_core.tables.table import Table
 from pca_core.tables.writer import ROWS, SCORES
 
 log = logging.getLogger("mrpca")
+
+WHOLE_BYTES = 16 << 20  # a report reads all of a smaller input
 
 
 @dataclass(frozen=True)
@@ -124,7 +130,7 @@ def impute(model: Model | Path, inputs: Inputs, out: Path, **options: Any) -> in
 
 
 def sample(model: Model, inputs: Inputs, cells: Names = (), **options: Any) -> Sampled:
-    """A few thousand rows from all over the input, for a report: the model's columns, and some more `cells`."""
+    """For a report, a small input or rows from all over a large one: the model's columns, and some `cells`."""
     gaps, reading, launch = parse(options, Gaps, Reading, Launch)
     scorer = Scorer((model := _with_codes(model, gaps)).recipe, model.projection, Scoring())
     with opened(inputs, reading, na_values := model.recipe.intake.na_values, launch) as session:
@@ -133,13 +139,18 @@ def sample(model: Model, inputs: Inputs, cells: Names = (), **options: Any) -> S
         table = session.table = session.table.matched(model.recipe)
         aliases = _row_labels(table)
         read = _cells((*cells, *aliases), aliases, scorer.labelled + model.recipe.intake.by)
+        positions(cells, (*aliases, *table.keepable), "--data")
         table.require(scorer.inputs + read)
         request = session.request(scorer.inputs, na_values, keep=read)
-        X, found = session.explained(
-            lambda: sampling.sample_with_cells(session.table, request, scorer.features.block)
-        )
+        whole = table.size <= WHOLE_BYTES and table.has_at_most(budget.SAMPLE_CELLS // len(model.columns))
+        draw = _every_row if whole else partial(sampling.sample_with_cells, vet=scorer.features.block)
+        X, found = session.explained(lambda: draw(session.table, request))
     columns = frames.by_name(found)
-    return Sampled(X, columns | {name: columns[source] for name, source in aliases.items() if found})
+    return Sampled(
+        X,
+        columns | {name: columns[source] for name, source in aliases.items() if found},
+        whole and not reading.where,
+    )
 
 
 def loaded(model: Model | Path) -> Model:
@@ -149,6 +160,13 @@ def loaded(model: Model | Path) -> Model:
 def lacking(table: Table, names: Names) -> set[str]:
     """Those of some columns that any file lacks."""
     return {name for layout in table.layouts for name in table.lacking(layout, names)}
+
+
+def _every_row(table: Table, request: Request) -> tuple[Rows, Any]:
+    batches = [piece() for whole in table.files for piece in table.read(whole, request)]
+    return stack([batch.X for batch in batches]), pa.concat_tables(
+        x.kept for x in batches
+    ) if request.keep else None
 
 
 def _with_codes(model: Model, gaps: Gaps) -> Model:

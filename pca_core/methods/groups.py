@@ -40,7 +40,12 @@ class Groups(Mapping[str, Solution]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
-    def named(self, key: str) -> Solution:
+    def named(self, typed: str) -> Solution:
+        if isinstance(found := self.solve(key := self.key(typed)), str):
+            raise InputError(f"--group: {key!r} has no model: {found}")
+        return found
+
+    def key(self, key: str) -> str:
         """As the user may type it: `Adelie,male`, or `species=Adelie,sex=male`."""
         by = self._pooled.recipe.intake.by
         if not by:
@@ -51,18 +56,11 @@ class Groups(Mapping[str, Solution]):
             )
         if key not in self.places:
             raise InputError(f"--group: there is no group {key!r}; the groups are {listed(self.places, 10)}")
-        if isinstance(found := self.solve(key), str):
-            raise InputError(f"--group: {key!r} has no model: {found}")
-        return found
-
-    @property
-    def unfitted(self) -> dict[str, str]:
-        """Key -> why it has no model."""
-        return {key: found for key in self.places if isinstance(found := self.solve(key), str)}
+        return key
 
     @property
     def too_small(self) -> Names:
-        """Those of `unfitted` that can be told without solving any."""
+        """The groups that have too few rows, which can be told without solving any."""
         least = max(2, (self._pooled.analysis.count or 0) + self._pooled.analysis.center) - 1e-9
         return tuple(key for key in self.places if self.rows(key) < least)
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from pca_core.base import storage
-from pca_core.base.errors import require_extra
+from pca_core.base.errors import InputError, require_extra
+from pca_core.base.names import listed
+from pca_core.base.options import parse
 from pca_core.base.storage import Path, guard
 from pca_core.models.solution import Solution
-from pca_core.report.sampled import Sampled
+from pca_core.report.sampled import Look, Sampled
 
-POINTS = 2000  # in the score plot
 TITLE = "Principal components"
 MARK = b"""content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">"""  # atop our reports
+PLOTS = ("scree", "cumulative", "circle", "scores", "outliers", "heat", "communalities")
 
 
 def require_libraries() -> None:
@@ -26,17 +26,42 @@ def require_place(path: Path, overwrite: bool = False) -> str:
     return guard.require_place(path, "report", lambda uri: MARK in storage.read(uri, 400), overwrite)
 
 
-def html(model: Solution, data: Any = None, title: str = TITLE) -> str:
-    """The report. There is a score plot only of `data`, as `transform` takes it."""
+def html(model: Solution, data: Any = None, title: str = TITLE, **look: Any) -> str:
+    """The report. Its rows are those of `data`, as `transform` takes it. `look` is `color`, `label`, `axes`."""
     require_libraries()
     from pca_core.report import page
 
-    rows = None if data is None else Sampled.of(data, model, ()).X
-    if rows is not None and rows.shape[0] > POINTS:
-        rows = rows[np.sort(np.random.default_rng(0).choice(rows.shape[0], POINTS, replace=False))]
-    return page.render(model, rows, title)
+    return page.render(_scene(model, data, look), title)
 
 
-def write(model: Solution, path: Path, data: Any = None, title: str = TITLE, overwrite: bool = False) -> None:
+def write(
+    model: Solution, path: Path, data: Any = None, title: str = TITLE, overwrite: bool = False, **look: Any
+) -> None:
     """Write the report atomically, to a local path or an hdfs:// or s3:// URI."""
-    storage.write(require_place(path, overwrite), html(model, data, title).encode(errors="replace"))
+    storage.write(require_place(path, overwrite), html(model, data, title, **look).encode(errors="replace"))
+
+
+def plot(model: Solution, name: str, ax: Any = None, data: Any = None, **look: Any) -> Any:
+    """Draw one of the report's PLOTS on Matplotlib axes, or on a new pyplot figure, and return the axes."""
+    if name not in PLOTS:
+        raise InputError(f"there is no plot {name!r}; the plots are {listed(PLOTS, len(PLOTS))}")
+    require_extra("report", "a plot", "matplotlib", "jinja2")
+    from matplotlib import pyplot, rc_context
+
+    scene = _scene(model, data, look)
+    with rc_context({"text.parse_math": False}):
+        ax = ax or pyplot.subplots(figsize=(7, 7 if name in ("circle", "scores") else 4))[1]
+        if left_out := getattr(scene, name)(ax, next(iter(scene.pairs), (0, 1))):
+            ax.text(
+                0, -0.14, "\n".join(left_out), transform=ax.transAxes, va="top", size="x-small", wrap=True
+            )
+    return ax
+
+
+def _scene(model: Solution, data: Any, keywords: dict[str, Any]) -> Any:
+    from pca_core.report.scene import Scene
+
+    (look,) = parse(keywords, Look)
+    if data is None and look.columns:
+        raise InputError(f"{look.given()[0]} is for rows, so give some with --data")
+    return Scene(model, None if data is None else Sampled.of(data, model, look.columns), look)

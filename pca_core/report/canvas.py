@@ -1,4 +1,4 @@
-"""What the plots share: one style, fixed margins, labels that cannot collide, and the way out as SVG.
+"""What the plots share: one style, fixed margins, and the way out as SVG.
 
 Text stays text and the browser draws it, with fonts that matplotlib may lack. So no layout here depends on
 measuring text, which would be slow as well as wrong.
@@ -8,28 +8,37 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any, ParamSpec
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import matplotlib.style
-import numpy as np
 from markupsafe import Markup
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from pca_core.base.arrays import Matrix, Vector
-from pca_core.base.display import shortened
-
-P = ParamSpec("P")
+from pca_core.base.arrays import Matrix
+from pca_core.base.display import printable
 
 INK, GREY, PALE, BLUE, RED = "#1f2933", "#66727f", "#c5ccd4", "#2b6cb0", "#c2512b"
+PALETTE = (
+    BLUE,
+    "#e08a1e",
+    "#2f9e6e",
+    "#b5489b",
+    "#56b4e9",
+    "#8a6d3b",
+    "#7a68c9",
+    "#a3a520",
+    "#d4556b",
+    "#1b7f86",
+)
 DIVERGING = LinearSegmentedColormap.from_list("loadings", [RED, "#ffffff", BLUE], N=255)
 WIDTH = 7.0  # inches, of a plot that takes half the page
-LABEL_CELLS = 18
-LABEL_GAP = 0.06  # of the plot's height
+LABEL_CELLS = 22
 
 STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
@@ -48,45 +57,41 @@ STYLE: dict[str, Any] = {
 }
 
 
-def svg(draw: Callable[P, Axes]) -> Callable[P, Markup]:
-    """Make a drawing function give an <svg> element, whatever the user's matplotlibrc says."""
-
-    @wraps(draw)
-    def element(*args: P.args, **kwargs: P.kwargs) -> Markup:
-        out = io.StringIO()
-        with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-            canvas = FigureCanvasSVG(draw(*args, **kwargs).get_figure())  # type: ignore[arg-type]
-            canvas.print_svg(out, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-        return Markup(out.getvalue()[out.getvalue().index("<svg") :])
-
-    return element
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our style, whatever the user's matplotlibrc says."""
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield
 
 
-def axes(
-    height: float = 3.6, width: float = WIDTH, left: float = 0.9, right: float = 0.3, **settings: Any
-) -> Axes:
-    """Sizes and margins are in inches."""
-    box = (left / width, 0.65 / height, 1 - (left + right) / width, 1 - 0.85 / height)
-    return Figure((width, height)).add_axes(box, **settings)
+def axes(height: float = 3.6, width: float = WIDTH, top: float = 0.2, right: float = 0.3) -> Axes:
+    """On a figure of their own, whose unit is the point. Sizes and margins are in inches."""
+    box = (0.9 / width, 0.65 / height, 1 - (0.9 + right) / width, 1 - (0.65 + top) / height)
+    return Figure((width, height), dpi=72).add_axes(box)
 
 
-def arrows(ax: Axes, tips: Matrix, names: Sequence[str], leftward: Vector) -> None:
-    """Arrows from the origin. Their names are listed in the right margin, or in the left where asked."""
-    zeros = np.zeros(len(tips))
-    ax.quiver(zeros, zeros, *tips.T, angles="xy", scale_units="xy", scale=1, color=INK, width=0.004, zorder=3)
-    heights = (ax.transData + ax.transAxes.inverted()).transform(tips)[:, 1]
-    for x, align, here in ((-0.01, "right", leftward), (1.01, "left", ~leftward)):
-        members = sorted(np.flatnonzero(here).tolist(), key=heights.__getitem__)
-        for i, y in zip(members, _spread(heights[members]), strict=True):
-            foot = (ax.transAxes + ax.transData.inverted()).transform((x, y))
-            ax.plot(*np.array([tips[i], foot]).T, color=GREY, lw=0.6, ls=":", clip_on=False)
-            ax.text(foot[0], foot[1], shortened(names[i], LABEL_CELLS), ha=align, va="center", size=11)
+class Hover(Artist):
+    """Texts that a browser shows over some points. It draws nothing."""
+
+    def __init__(self, points: Matrix, texts: Sequence[str]) -> None:
+        super().__init__()
+        self.points, self.texts = points, texts
 
 
-def _spread(heights: Vector) -> Vector:
-    """Heights within 0..1, near these ascending ones, and at least LABEL_GAP apart."""
-    steps = LABEL_GAP * np.arange(len(heights))
-    free = heights - steps
-    middle = (np.maximum.accumulate(free) + np.minimum.accumulate(free[::-1])[::-1]) / 2
-    return np.clip(middle, 0, 1 - steps.max(initial=0)) + steps
+def svg(ax: Axes) -> Markup:
+    figure: Any = ax.get_figure()
+    FigureCanvasSVG(figure).print_svg(
+        out := io.StringIO(), metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    spot = Markup('<circle cx="{:.1f}" cy="{:.1f}" r="4"><title>{}</title></circle>')
+    spots = Markup().join(
+        spot.format(x, 72 * figure.get_figheight() - y, printable(text))
+        for hover in ax.artists
+        if isinstance(hover, Hover)
+        for (x, y), text in zip(ax.transData.transform(hover.points).tolist(), hover.texts, strict=True)
+    )
+    drawn = out.getvalue()
+    return Markup(drawn[drawn.index("<svg") : drawn.rindex("</svg>")]) + Markup(
+        '<g class="hover">{}</g></svg>'
+    ).format(spots)

@@ -30,6 +30,7 @@ class Measured:
     distances: Matrix  # (2, b) T2 and Q
     weights: Vector
     moved: float  # the weight of those that move a column which is constant without them
+    plain_t2: Vector  # as `transform` gives it
 
     @classmethod
     def of(
@@ -51,12 +52,14 @@ class Measured:
             indicators.appended(Block(X[i : i + step]), keys[i : i + step]) for i in range(0, len(keys), step)
         )
         parts = [_measured(projection, block.X, trained) for block in slices]
-        T2, Q, lone = values = np.hstack([np.empty((3, 0)), *parts])
+        T2, Q, plain, lone = values = np.hstack([np.empty((4, 0)), *parts])
         judged = ~np.isnan(T2 + Q)
-        return cls(values[:2, judged], weights[judged], float(weights @ lone))
+        return cls(values[:2, judged], weights[judged], float(weights @ lone), plain[judged])
 
     def ruler(self, projection: Projection) -> Ruler:
-        return Ruler.of(self.distances, self.weights, projection.alarming)
+        """Training rows are scored too. Few wide ones have far more T2 than new rows, and must pass as well."""
+        T2, Q = self.distances
+        return Ruler.of(np.array([np.maximum(T2, self.plain_t2), Q]), self.weights, projection.alarming)
 
     def levels(self, ruler: Ruler, squares: float) -> Levels:
         return Levels.of(ruler.levels(self.distances), self.weights, squares)
@@ -182,17 +185,17 @@ def _limits(ruler: Ruler, levels: Levels, moved: float, basis: str) -> Limits:
 
 
 def _measured(projection: Projection, X: Rows, trained: bool) -> Matrix:
-    """(3, b) T2, Q, and whether the row alone moves some column."""
+    """(4, b) T2, Q, the plain T2, and whether the row alone moves some column."""
     X = X.astype(np.float64, copy=False)
     gaps = None if is_sparse(X) or not (found := np.isnan(X)).any() else found
     whole = projection.completed(Block(X, gaps))
     T = projection.project(whole)
-    Q, lone = projection.residual(whole, T), np.zeros(len(T))
+    T2, Q = squared_norms(T * projection.whitening), projection.residual(whole, T)
     if trained:
         growth, lone = projection.unscaled_by(X, squared_norms(T) + Q)
-        values = np.vstack([held_out.distances(projection, T, Q) * growth, lone])
+        values = np.vstack([held_out.distances(projection, T, Q) * growth, T2, lone])
     else:
-        values = np.vstack([squared_norms(T * projection.whitening), Q, lone])
+        values = np.vstack([T2, Q, T2, np.zeros(len(T))])
     if gaps is not None:
         values[:2, gaps.all(axis=1)] = np.nan
     return values

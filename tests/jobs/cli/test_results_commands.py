@@ -58,7 +58,7 @@ def test_select(folder):
 def test_a_report_replaces_only_a_report(folder):
     mrpca("report", "model.npz", "-o", "r.html", cwd=folder)
     mrpca("report", "model.npz", "-o", "r.html", "--data", "rows.csv", cwd=folder)
-    assert "120 sampled rows" in (folder / "r.html").read_text("utf-8")
+    assert "those of 120 rows" in (folder / "r.html").read_text("utf-8")
     assert "not a report" in mrpca("report", "model.npz", "-o", "rows.csv", cwd=folder, code=2).stderr
 
 
@@ -107,4 +107,4 @@ def test_a_large_model_fits_a_screen_or_two():
 def test_a_report_takes_na_values(folder):
     FRAME.assign(y=["absent", *FRAME["y"][1:]]).to_csv(folder / "odd.csv", index=False)
     mrpca("report", "model.npz", "-o", "odd.html", "--data", "odd.csv", "--na-values", "absent", cwd=folder)
-    assert "120 sampled rows" in (folder / "odd.html").read_text("utf-8")
+    assert "those of 120 rows" in (folder / "odd.html").read_text("utf-8")

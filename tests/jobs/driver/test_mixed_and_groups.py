@@ -24,7 +24,7 @@ def partitioned(folder, frame=FRAME):
     return folder
 
 
-@pytest.mark.parametrize(("runner", "split_size"), [("inline", 300), ("local", 12_000)])
+@pytest.mark.parametrize(("runner", "split_size"), [("inline", 300), ("local", 100_000)])
 def test_famd_of_sorted_files_in_many_splits(tmp_path, runner, split_size):
     FRAME[:250].to_csv(tmp_path / "a.csv", index=False)
     FRAME[250:].to_parquet(tmp_path / "b.parquet", index=False, row_group_size=20)
@@ -85,7 +85,9 @@ def test_the_commands_compare_groups_and_pick_one(tmp_path):
     assert "5 groups by colour" in printed
     assert "Too small to fit: pink (1 row)" in printed
     shown = mrpca("show", model).stdout
-    assert all(x in shown for x in ("angle", "pink has no model", "open=true", "Contributions", "cos2"))
+    assert all(
+        x in shown for x in ("angle", "pink has no model", "their correlations", "Contributions", "cos2")
+    )
     table = pd.read_csv(io.StringIO(mrpca("show", model, "--csv", "groups").stdout), index_col="group")
     assert table.rows.drop("pink").to_dict() == FRAME.colour.value_counts().to_dict()
     red = json.loads(mrpca("show", model, "--json", "--group", "red").stdout)

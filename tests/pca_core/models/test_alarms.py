@@ -78,10 +78,11 @@ def test_a_training_row_is_measured_as_by_the_model_of_the_others(n, p, k):
 
 
 @pytest.mark.parametrize(("n", "p"), [(1000, 100), (100, 300)])
-def test_few_rows_of_pure_noise_do_not_make_ordinary_ones_outliers(n, p):
-    assert (
-        flagged(pca_core.fit(gaussian(n, p, 0, seed=1), components=20), gaussian(5000, p, 0, seed=2)) < 0.05
-    )
+@pytest.mark.parametrize("k", [20, None])
+def test_few_rows_of_pure_noise_make_neither_new_ones_nor_their_own_outliers(n, p, k):
+    model = pca_core.fit(X := gaussian(n, p, 0, seed=1), components=k)
+    assert flagged(model, gaussian(5000, p, 0, seed=2)) < 0.05
+    assert flagged(model, X) < 0.05
 
 
 @pytest.mark.parametrize("options", [{}, {"components": 5}, {"components": 5, "mode": "randomized"}], ids=str)

@@ -1,17 +1,24 @@
 import html
 import re
 import sys
+from itertools import combinations
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.path import Path
+from matplotlib.text import Annotation
+from numpy.testing import assert_allclose
+from sklearn.datasets import load_wine
 
 import pca_core
 from pca_core import InputError, report
-from pca_core.report import canvas
 from scripts import browser
-from tests.reference import S, correlated
+from tests.commands import mrpca
+from tests.reference import S, correlated, mixed
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::pca_core.Note")
 
@@ -36,7 +43,7 @@ def test_in_a_browser_names_are_text_and_the_console_is_quiet(tmp_path):
     report.write(pca_core.fit(frame, components=5, scale=False), tmp_path / "r.html", frame, NAMES[0])
     document, console = browse(tmp_path / "r.html")
     assert console == []
-    assert document.count("<svg") == 6
+    assert document.count("<svg") == 11
     assert not re.search("<(script|img|b)[ >]", re.sub('title="[^"]*"', "", document))
     assert all(name in text_of(document) for name in frame.columns[:6])
 
@@ -48,12 +55,12 @@ def test_in_a_browser_names_are_text_and_the_console_is_quiet(tmp_path):
 
 def test_the_figures_are_the_models_and_the_file_stands_alone():
     page = report.html(pca_core.fit(FRAME, components=2), FRAME)
-    R = FRAME[NAMES].fillna(FRAME[NAMES].mean()).corr()
+    R = FRAME[NAMES].corr()
     text = text_of(page)
     assert f"{np.linalg.eigvalsh(R)[-2:].sum() / 5:.1%}" in text
     assert "<b>note</b> text" in text
     assert "$x^$ 1 1.2%" in text
-    assert "80 sampled rows" in text
+    assert "those of 80 rows" in text
     assert {"$x^$", "매출액", "销售额"} <= set(re.findall("<text[^>]*>([^<]*)</text>", page))
     assert all(link.startswith(("#", "data:")) for link in re.findall(r'(?:href="|src="|url\()(.{5})', page))
 
@@ -95,10 +102,115 @@ def test_many_rows_are_sampled():
     assert "2,000 sampled rows" in report.html(pca_core.fit(X), X)
 
 
-def test_labels_keep_apart():
-    heights = canvas._spread(np.array([0.0, 0.01, 0.5, 0.99, 0.99, 1.0]))
-    assert np.diff(heights).min() >= canvas.LABEL_GAP - 1e-12
-    assert 0 <= heights[0] < heights[-1] <= 1
+def drawn(model, name, **how):
+    ax = Figure((7, 7)).add_subplot()
+    FigureCanvasAgg(ax.figure)
+    report.plot(model, name, ax, **how).figure.canvas.draw()
+    return ax, [text for text in ax.texts if isinstance(text, Annotation) and text.get_text()]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", ["circle", "scores"])
+def test_each_label_is_at_its_own_arrow_and_overlaps_none(name, seed):
+    frame = pd.DataFrame(correlated(45, 10, seed), [f"Row number {i}" for i in range(45)]).add_prefix(
+        "Column "
+    )
+    model = pca_core.fit(frame, components=3)
+    ax, labels = drawn(model, name, data=frame, axes=(1, 3))
+    boxes = [text.get_window_extent() for text in labels]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    points, scores = (
+        {text.get_text(): np.array(text.xy) for text in labels},
+        model.transform(frame)[["PC1", "PC3"]],
+    )
+    stretches = [points[column] / scores.corrwith(frame[column]).to_numpy() for column in frame]
+    assert_allclose(stretches, [stretches[0]] * 10)
+    assert all(ax.viewLim.contains(*point) for point in points.values())
+    for row in points.keys() & set(frame.index):
+        assert_allclose(points[row], scores.loc[row])
+
+
+def test_what_is_left_out_is_said():
+    X = correlated(100, 30)
+    assert re.search(
+        r"Arrows show \d+ of 30 columns, the longest first. Left out: x", report.html(pca_core.fit(X), X)
+    )
+    text = text_of(report.html(pca_core.fit(X, columns="x1,x2,x3")))
+    assert "No column was skipped" not in text
+    assert "--columns were considered: x1, x2, x3" in text
+
+
+def test_the_scree_plot_has_the_noise_of_parallel_analysis():
+    ax, _ = drawn(pca_core.fit(load_wine().data), "scree")
+    (noise,) = (line for line in ax.lines if "Noise" in line.get_label())
+    assert_allclose(noise.get_ydata()[:4], [1.590, 1.435, 1.328, 1.239], atol=0.006)
+
+
+def test_the_worst_rows_are_listed_with_their_causes():
+    frame = mixed(3000)[["a", "b", "c"]].set_axis([f"case {i}" for i in range(3000)])
+    model = pca_core.fit(frame, components=3)
+    frame.loc["case 1234", "b"] = 90
+    assert re.search(
+        r"The worst rows T2 Q Cause Its share case 1234 \S+ \S+ b 100%",
+        text_of(report.html(model, frame, axes="1,2")),
+    )
+
+
+def test_a_groups_ellipse_holds_most_of_it():
+    frame = mixed(1500)
+    model = pca_core.fit(frame, components=2)
+    ax, _ = drawn(model, "scores", data=frame, color="colour")
+    rings = [Path(line.get_xydata()) for line in ax.lines if len(line.get_xdata()) == 65]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["blue", "green", "red", "white"]
+    for ring, (_, scores) in zip(rings, model.transform(frame).groupby(frame.colour), strict=True):
+        assert 0.92 < ring.contains_points(scores).mean() < 0.98
+
+
+@pytest.mark.skipif(not browser.CHROMIUM, reason="needs chromium on PATH")
+def test_levels_groups_and_row_names_with_markup_stay_text(tmp_path):
+    frame = mixed(50).set_axis([f"</title><img src={i}>" for i in range(50)])
+    frame = frame.assign(
+        colour="<b>" + frame.colour,
+        open=np.where(frame.open, "<script>x</script>", "_$y$"),
+        size=frame["size"].astype(str) + "<b>",
+    )
+    frame.to_csv(tmp_path / "a.csv")
+    pca_core.fit(frame, categorical="colour", by="open", supplementary="size,c").save(tmp_path / "m.npz")
+    for more in ((), ("--group", "_$y$", "--color", "a", "--label", "colour")):
+        mrpca(
+            "report",
+            tmp_path / "m.npz",
+            "--data",
+            tmp_path / "a.csv",
+            "--axes",
+            "1,2",
+            *more,
+            "-o",
+            tmp_path / "r.html",
+        )
+        document, console = browse(tmp_path / "r.html")
+        assert console == []
+        assert not re.search("<(script|img|b)[ >]", re.sub('title="[^"]*"', "", document))
+        names = (
+            ["<b>red", "size=7<b>"]
+            if more
+            else ["</title><img src=49>", "colour=<b>red", "<script>x</script>", "_$y$"]
+        )
+        assert all(name in text_of(document) for name in names)
+    assert f"those of {(frame.open == '_$y$').sum()} sampled rows" in text_of(document)
+
+
+@pytest.mark.parametrize(
+    ("look", "message"),
+    [
+        ({"axes": "1,9"}, "PC9"),
+        ({"axes": "2"}, "two or more"),
+        ({"color": "hue"}, "--color: the data has no column 'hue'"),
+    ],
+)
+def test_a_bad_look_is_refused(look, message):
+    with pytest.raises(InputError, match=message):
+        report.html(pca_core.fit(FRAME), FRAME, **look)
 
 
 def test_a_missing_library_is_named(monkeypatch):
@@ -110,5 +222,5 @@ def test_a_missing_library_is_named(monkeypatch):
 def test_a_histogram_of_huge_scores_that_hardly_differ():
     X = correlated(60, 5)
     X -= X.mean(axis=0)
-    assert "60 sampled rows" in report.html(pca_core.fit(X + 1e15, components=1, center=False), X + 1e15)
-    assert "1 sampled row" in report.html(pca_core.fit(X, components=1), X[:1] * 1e17)
+    assert "those of 60 rows" in report.html(pca_core.fit(X + 1e15, components=1, center=False), X + 1e15)
+    assert "those of 1 row." in report.html(pca_core.fit(X, components=1), X[:1] * 1e17)
