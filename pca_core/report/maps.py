@@ -17,7 +17,7 @@ from pca_core.base.display import shortened
 from pca_core.report.canvas import BLUE, GREY, INK, LABEL_CELLS, PALE, PALETTE, RED, Hover
 from pca_core.report.placing import DISTANCES, Placer
 
-CIRCLE_ARROWS, BIPLOT_ARROWS, CIRCLE_DOTS = 20, 14, 1500  # a circle of more columns has fewer arrows
+CIRCLE_ARROWS, BIPLOT_ARROWS, CIRCLE_DOTS = 20, 14, 1000  # a circle of more columns has fewer arrows
 ELLIPSE = 2.448  # deviations, that hold 95% of a plane's Gaussian
 PURPLE = "#6b46c1"
 

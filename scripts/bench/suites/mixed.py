@@ -13,7 +13,7 @@ from scripts.bench.process import Run
 from scripts.bench.programs import FIT, peer
 from scripts.bench.suites import Cases, suite
 
-FORMS = SAVED["polars", ".parquet"], SAVED["polars", ".csv"]
+FORMS = SAVED["Parquet", "Polars"], SAVED["CSV", "Polars"]
 
 
 @suite
