@@ -6,19 +6,19 @@ import logging
 import sys
 from argparse import Namespace
 
-import pca_core
+from jobs.cli import models
 from jobs.cli.arguments import Parser
 from pca_core import export
 
 
 def configure(parser: Parser) -> None:
-    parser.add_model()
+    models.configure(parser)
     parser.add_output("FILE", "the file to write, or - for standard output")
     parser.add_options(export.Exporting, export.Query)
 
 
 def run(arguments: Namespace) -> None:
-    model, overwrite = pca_core.load(arguments.model), arguments.keywords.pop("overwrite", False)
+    model, overwrite = models.chosen(arguments), arguments.keywords.pop("overwrite", False)
     if arguments.output == "-":
         content = export.exported(model, **arguments.keywords)
         sys.stdout.buffer.write(content.encode() if isinstance(content, str) else content)

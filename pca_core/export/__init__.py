@@ -50,12 +50,11 @@ def exported(model: Solution, **options: Any) -> str | bytes:
 
         return onnx.encoded(formula)
     require_extra("sql", "--to sql", "sqlglot")
-    from pca_core.export import sql
+    from pca_core.export import dialects, sql
 
-    lists = sql.lists_in(
-        () if query.flat else (*model.recipe.features, *(f"{v}[0]" for v in model.recipe.vectors))
-    )
-    return sql.select(formula, sql.Writer(query.dialect, lists), query.table, query.keep)
+    lists = {*model.recipe.vectors, *(name[:-3] for name in model.recipe.features if name.endswith("[0]"))}
+    dialect = dialects.DIALECTS[query.dialect](frozenset(() if query.flat else lists))
+    return sql.Select(formula, dialect, query.table, query.keep).text()
 
 
 def write(model: Solution, path: Path, overwrite: bool = False, **options: Any) -> None:

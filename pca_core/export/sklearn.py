@@ -25,6 +25,9 @@ def pipeline(model: Solution, whiten: bool) -> Any:
     """The steps are select, scale, fill, pca, and rotate or whiten: those of them that the model needs."""
     projection, intake = methods.scorer(model, Scoring(whiten=whiten)).projection, model.recipe.intake
     projection.directions("to_sklearn")
+    if intake.categorical or intake.by:
+        option = "--by" if intake.by else "--categorical"
+        raise InputError(f"to_sklearn cannot hold {option}; `export` can write it as SQL")
     if logged := model.recipe.logged:
         raise InputError(f"to_sklearn cannot export {min(logged)}; take the logarithms before fitting")
     if numbers := list(gap_codes(intake.na_values)):

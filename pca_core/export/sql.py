@@ -1,103 +1,140 @@
-"""A formula as one SELECT. sqlglot writes every name and text; only sums of numbers are joined here."""
+"""A formula as one SELECT. From the inside out, its steps cast the cells, centre the features and multiply.
+
+Groups are rows of constants, joined on their levels, so the arithmetic is written once for all of them.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-from sqlglot import exp
-
-from pca_core.base.errors import InputError
-from pca_core.base.names import Names, listed, repeated
+from pca_core.base.arrays import Vector
+from pca_core.base.names import Names
+from pca_core.export.dialects import Dialect
 from pca_core.export.formula import MARK, Formula, Number
+from pca_core.export.spellings import Label
 from pca_core.features.checks import LARGEST
+from pca_core.features.labels import MISSING
 
-POSTGRES_COLUMNS = 1664  # in one SELECT
 CHAIN = 16  # terms in a row. Longer sums are nested, as parsers limit an expression's depth
-ELEMENT = re.compile(r"(.+)\[(\d+)\]", re.S)
+
+
+class Constants(NamedTuple):
+    """A map's numbers as expressions, and what the query needs to reach them."""
+
+    fill: Sequence[str]
+    mean: Sequence[str]
+    weights: Sequence[Sequence[str]]  # for each score
+    join: str = ""
+    carried: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
-class Writer:
-    dialect: str
-    lists: frozenset[str]  # `v[0]` is an element of the column v, if that is one of these
+class Select:
+    formula: Formula
+    dialect: Dialect
+    table: str
+    keep: Names
 
-    def name(self, name: str) -> str:
-        return self._written(exp.to_identifier(name, quoted=True))
+    def text(self) -> str:
+        formula, dialect = self.formula, self.dialect
+        named = (*formula.categories, *formula.by)
+        dialect.require_apart(tuple(x.column for x in formula.numbers + named))
+        dialect.require_apart(self.keep + formula.scores)
+        kept, plain = _numbered("k", len(self.keep)), _numbered("x", len(formula.numbers))
+        texts, levels = _numbered("t", len(named)), _numbered("l", len(named))
+        constants = self._joined(levels[len(formula.categories) :]) if formula.by else self._literals()
 
-    def cell(self, name: str) -> str:
-        if (element := ELEMENT.fullmatch(name)) and element[1] in self.lists:
-            return f"{self.cell(element[1])}[{int(element[2]) + (self.dialect != 'spark')}]"
-        return f"t.{self.name(name)}"
+        cells = [
+            *map(dialect.cell, self.keep),
+            *(dialect.number(x.column, x.may_be_flag) for x in formula.numbers),
+            *(dialect.stripped(label.column) for label in named),
+        ]
+        source = ".".join(map(dialect.name, self.table.split(".")))
+        query = self._step(_named(cells, kept + plain + texts), f"{source} AS t")
+        if named:
+            query = self._step(
+                kept + plain + _named(map(self._level, texts, named), levels), _nested(query, "cells")
+            )
 
-    def double(self, sql: str) -> str:
-        return f"CAST({sql} AS {'DOUBLE PRECISION' if self.dialect == 'postgres' else 'DOUBLE'})"
+        features = [*map(self._number, plain, formula.numbers, constants.fill)]
+        for name, label in zip(levels, formula.categories, strict=False):
+            features += (self._indicator(name, level) for level in label.levels)
+        centred = _numbered("z", len(features))
+        moved = _named((f"{x} - {mean}" for x, mean in zip(features, constants.mean, strict=True)), centred)
+        query = self._step([*kept, *moved, *constants.carried], _nested(query, "features") + constants.join)
 
-    def number(self, number: Number) -> str:
-        """PostgreSQL casts a boolean to a number only by way of text, and that would round a `real`."""
-        cell = self.cell(number.column)
-        if not (number.may_be_flag and self.dialect == "postgres"):
-            return self.double(cell)
+        sums = (_sum([f"{z} * {w}" for z, w in zip(centred, x, strict=True)]) for x in constants.weights)
+        results = _named([*kept, *sums], list(map(dialect.name, self.keep + formula.scores)))
+        return self._step(results, _nested(query, "centred"), f" /* {MARK} */") + "\n"
+
+    def _step(self, items: list[str], source: str, comment: str = "") -> str:
+        self.dialect.require_room(len(items))
+        return f"SELECT{comment}\n  " + ",\n  ".join(items) + f"\nFROM {source}"
+
+    def _literals(self) -> Constants:
+        fill, mean, matrix = self.formula.maps[()]
+        fills = ["NULL"] * len(self.formula.numbers) if fill is None else _literals(fill)
+        return Constants(fills, _literals(mean), list(map(_literals, matrix.T)))
+
+    def _joined(self, levels: list[str]) -> Constants:
+        """A group without a row gets nulls, and so does a score beyond its group's k."""
+        formula, dialect, rows = self.formula, self.dialect, list[str]()
+        q, p = len(formula.numbers), len(next(iter(formula.maps.values())).mean)
+        keys, weights = _numbered("g", len(levels)), _numbered("w", len(formula.scores))
+        for key, (fill, mean, matrix) in formula.maps.items():
+            fills = ["NULL"] * q if fill is None else _literals(fill)
+            arrays = [dialect.array(x) for x in (_literals(mean) + fills, *map(_literals, matrix.T))]
+            beyond = ["NULL"] * (len(weights) - matrix.shape[1])
+            rows.append(", ".join([*map(dialect.text, key), *arrays, *beyond]))
+        values, names = ",\n  ".join(f"({row})" for row in rows), ", ".join([*keys, "m", *weights])
+        same = " AND ".join(f"{ours} = {theirs}" for ours, theirs in zip(levels, keys, strict=True))
+        return Constants(
+            fill=[dialect.element("m", p + j) for j in range(q)],
+            mean=[dialect.element("m", j) for j in range(p)],
+            weights=[[dialect.element(name, j) for j in range(p)] for name in weights],
+            join=f"\nLEFT JOIN (VALUES\n  {values}\n) AS models ({names}) ON {same}",
+            carried=weights,
+        )
+
+    def _number(self, x: str, number: Number, fill: str) -> str:
+        """Null for a value that `transform` refuses. In all three databases NaN equals itself."""
+        codes = [f"CAST('NaN' AS {self.dialect.double})", *_literals(self.formula.gap_codes)]
+        value = {
+            None: x,
+            "log": f"LN({x})",
+            "log1p": f"LN(1 + {x}) - (1 + {x} - 1 - {x}) / (1 + {x})",  # with what the sum rounded away
+        }[number.log]
         return (
-            f"CASE pg_typeof({cell})::text WHEN 'boolean' THEN {cell}::text::boolean::int "
-            f"WHEN 'real' THEN {cell}::text::real ELSE {cell}::text::float8 END"
+            f"CASE WHEN {x} IS NULL OR {x} IN ({', '.join(codes)}) THEN {fill} "
+            f"WHEN {x} > {_literal(number.floor)} AND {x} <= {_literal(LARGEST)} THEN {value} END"
         )
 
-    def require_apart(self, names: Names) -> None:
-        """Of two columns that differ only in case, DuckDB would read the first twice."""
-        if self.dialect != "postgres" and (twice := repeated([name.lower() for name in names])):
-            raise InputError(f"{self.dialect} ignores case, and would see {listed(twice)} twice; rename one")
+    def _level(self, text: str, label: Label) -> str:
+        quoted = self.dialect.text
+        cases = [f"WHEN {text} IS NULL THEN {quoted(MISSING)}"]
+        for level, aliases in label.aliases.items():
+            cases.append(f"WHEN {text} IN ({', '.join(map(quoted, aliases))}) THEN {quoted(level)}")
+        return f"CASE {' '.join(cases)} ELSE {self.dialect.without_point(text)} END"
 
-    def _written(self, node: exp.Expression) -> str:
-        if self.dialect == "spark" and "${" in node.name:
-            raise InputError(f"Spark would take {node.name!r} for a variable; rename it")
-        return node.sql(self.dialect)
-
-
-def lists_in(names: Names) -> frozenset[str]:
-    return frozenset(name[:-3] for name in names if name.endswith("[0]"))
+    def _indicator(self, name: str, level: str) -> str:
+        lacking = f"WHEN {self.dialect.text(MISSING)} THEN NULL " * self.formula.needs_levels
+        indicator = f"CASE {name} {lacking}WHEN {self.dialect.text(level)} THEN 1 ELSE 0 END"
+        return f"CAST({indicator} AS {self.dialect.double})"
 
 
-def select(formula: Formula, writer: Writer, table: str, keep: Names) -> str:
-    """The inner query centres each feature once, and the outer one multiplies."""
-    writer.require_apart(formula.columns)
-    writer.require_apart(keep + formula.scores)
-    if writer.dialect == "postgres" and (width := len(keep) + len(formula.mean)) > POSTGRES_COLUMNS:
-        raise InputError(f"PostgreSQL selects at most {POSTGRES_COLUMNS:,} columns, and this needs {width:,}")
-    inner = [f"{writer.cell(name)} AS k{i}" for i, name in enumerate(keep)]
-    cells, inner = inner, [f"k{i}" for i in range(len(keep))]
-    outer = [f"k{i} AS {writer.name(name)}" for i, name in enumerate(keep)]
-    for j, number in enumerate(formula.numbers):
-        fill = "NULL" if formula.fill is None else _literal(formula.fill[j])
-        cells.append(f"{writer.number(number)} AS x{j}")
-        inner.append(
-            f"{_feature(f'x{j}', number, formula, fill, writer)} - {_literal(formula.mean[j])} AS z{j}"
-        )
-    for name, weights in zip(formula.scores, formula.matrix.T.tolist(), strict=True):
-        terms = [f"z{j} * {_literal(weight)}" for j, weight in enumerate(weights)]
-        outer.append(f"{_sum(terms)} AS {writer.name(name)}")
-    source = ".".join(map(writer.name, table.split(".")))
-    return (
-        f"SELECT /* {MARK} */\n{_lines(outer, 2)}\n"
-        f"FROM (\n  SELECT\n{_lines(inner, 4)}\n"
-        f"  FROM (\n    SELECT\n{_lines(cells, 6)}\n    FROM {source} AS t\n  ) AS cells\n) AS centred\n"
-    )
+def _numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{i}" for i in range(count)]
 
 
-def _feature(x: str, number: Number, formula: Formula, fill: str, writer: Writer) -> str:
-    """Null for a value that `transform` refuses. In all three dialects NaN equals itself."""
-    codes = [_literal(c) if np.isfinite(c) else writer.double(f"'{c}'") for c in (np.nan, *formula.gap_codes)]
-    value = {
-        None: x,
-        "log": f"LN({x})",
-        "log1p": f"LN(1 + {x}) - (1 + {x} - 1 - {x}) / (1 + {x})",  # with what the sum rounded away
-    }[number.log]
-    return (
-        f"CASE WHEN {x} IS NULL OR {x} IN ({', '.join(codes)}) THEN {fill} "
-        f"WHEN {x} > {_literal(number.floor)} AND {x} <= {_literal(LARGEST)} THEN {value} END"
-    )
+def _named(expressions: Iterable[str], names: list[str]) -> list[str]:
+    return [f"{x} AS {name}" for x, name in zip(expressions, names, strict=True)]
+
+
+def _nested(query: str, name: str) -> str:
+    """Not indented, since a name or a level may hold a line break."""
+    return f"({query}) AS {name}"
 
 
 def _literal(value: float) -> str:
@@ -106,11 +143,11 @@ def _literal(value: float) -> str:
     return text if "e" in text else f"{text}e0"
 
 
+def _literals(values: Vector) -> list[str]:
+    return list(map(_literal, values.tolist()))
+
+
 def _sum(terms: Sequence[str]) -> str:
     if len(terms) <= CHAIN:
         return " + ".join(terms)
     return _sum([f"({_sum(terms[i : i + CHAIN])})" for i in range(0, len(terms), CHAIN)])
-
-
-def _lines(items: list[str], indent: int) -> str:
-    return ",\n".join(" " * indent + item for item in items)

@@ -70,3 +70,22 @@ def test_a_missing_library_is_named(monkeypatch, form, library):
     monkeypatch.setitem(sys.modules, library, None)
     with pytest.raises(InputError, match=rf"needs {library}.*\[{form}\]"):
         export.exported(pca_core.fit(X), to=form)
+
+
+def test_only_sql_holds_groups_and_any_form_holds_one(tmp_path):
+    model = pca_core.fit(pd.DataFrame(X).assign(site=["a", "b"] * 20), by="site", components=2)
+    for form in ("json", "onnx"):
+        with pytest.raises(InputError, match="cannot hold the groups of --by"):
+            model.export(to=form)
+    with pytest.raises(InputError, match="to_sklearn cannot hold --by"):
+        model.to_sklearn()
+    model.save(tmp_path / "m.npz")
+    recipe = json.loads(mrpca("export", tmp_path / "m.npz", "--group", "b", "--to", "json", "-o", "-").stdout)
+    scores = (X[1::2] - recipe["mean"]) @ np.array(recipe["matrix"])
+    assert_allclose(abs(scores), abs(svd_pca(X[1::2])[2][:, :2]), atol=1e-9)
+
+
+def test_times_with_a_zone_are_refused_as_levels():
+    days = pd.to_datetime(["2024-01-01", "2024-01-02"] * 20, utc=True)
+    with pytest.raises(InputError, match="zoned times of 'day'"):
+        pca_core.fit(pd.DataFrame(X).assign(day=days), categorical="day").export(to="sql")

@@ -12,28 +12,49 @@ from psycopg import sql
 from pca_core.export import exported
 from tests import postgres
 
-POSTGRES_TYPES = {"double": "float8", "float": "real", "int64": "bigint", "bool": "boolean"}
+POSTGRES_TYPES = {
+    "double": "float8",
+    "float": "real",
+    "int64": "bigint",
+    "bool": "boolean",
+    "timestamp[us]": "timestamp",
+    "date32[day]": "date",
+}
 
 
 def matrix(table, columns):
-    return np.column_stack([table[name].cast("float64").to_numpy() for name in columns])
+    return np.array([table[name].cast("float64").to_numpy() for name in columns]).reshape(-1, len(table)).T
+
+
+def texts(table, column):
+    return ["" if x is None else str(x) for x in table[column].to_pylist()]
 
 
 def in_numpy(model, table, **options):
     recipe = json.loads(exported(model, to="json", **options))
-    X = matrix(table, recipe["columns"])
+    numeric = recipe["columns"][: len(recipe["columns"]) - len(recipe["levels"])]
+    X = matrix(table, numeric)
     gaps = np.isnan(X) | np.isin(X, recipe["gap_codes"])
     for log in ("log", "log1p"):
-        chosen = np.isin(recipe["columns"], recipe[log])
+        chosen = np.isin(numeric, recipe[log])
         X[:, chosen] = getattr(np, log)(np.where(gaps, 1, X)[:, chosen])
-    return (np.where(gaps, recipe["fill"] or np.nan, X) - recipe["mean"]) @ np.array(recipe["matrix"])
+    X = np.where(gaps, np.nan if recipe["fill"] is None else recipe["fill"], X)
+    for level in recipe["levels"]:
+        cells = [text.strip() for text in texts(table, level["column"])]
+        indicator = np.where(
+            np.isin(cells, recipe["gap_spellings"]), np.nan, np.isin(cells, level["spellings"])
+        )
+        X = np.column_stack([X, indicator])
+    return (X - recipe["mean"]) @ np.array(recipe["matrix"])
 
 
 def in_onnx(model, table, **options):
     onnx.checker.check_model(graph := exported(model, to="onnx", **options), full_check=True)
     session = onnxruntime.InferenceSession(graph)
-    columns = json.loads(session.get_modelmeta().custom_metadata_map["columns"])
-    return session.run(["scores"], {"X": matrix(table, columns)})[0]
+    names = {key: json.loads(x) for key, x in session.get_modelmeta().custom_metadata_map.items()}
+    labels = np.array([texts(table, column) for column in names["labels"]], object).T
+    inputs = {"X": matrix(table, names["columns"]), "labels": labels}
+    return session.run(["scores"], {key: x for key, x in inputs.items() if x.size})[0]
 
 
 def by_query(dialect, run):

@@ -1,5 +1,7 @@
 """Every form gives `transform`'s scores, in the program that it is for."""
 
+from datetime import date, datetime
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -100,3 +102,71 @@ def test_768_columns_and_64_components(engine):
     table = pa.table(list(correlated(100, 768).T), [f"e{j}" for j in range(768)])
     model = pca_core.fit(table, components=64)
     assert_same(engine(model, table), transformed(model, table))
+
+
+def mixed(seed=0):
+    """Levels as people, pandas and the databases spell them."""
+    rng = np.random.default_rng(seed)
+    pools = {
+        "kind 'x'": [
+            "a",
+            " a\t",
+            "A",
+            'it\'s \\ "b"; --',
+            "é\u00a0",
+            "a.*",
+            "7",
+            "7.0",
+            "07",
+            "TRUE",
+            "true",
+            "NA",
+            "",
+            None,
+            "gone",
+        ],
+        "flag": [True, False, None],
+        "code": [1.0, 2.5, 2e7, 1.5e10, 1e-5, 1e22, None],
+        "n": [3, -4, 10**12, -99],
+        "day": [date(2024, 1, 1), date(2024, 2, 29)],
+        "when": [datetime(2024, 1, 1), datetime(2024, 1, 1, 12, 30, 0, 500_000)],
+    }
+    labels = {name: [pool[i] for i in rng.integers(len(pool), size=len(X))] for name, pool in pools.items()}
+    return pa.table({"seconds": X[:, 0], "x": X[:, 1], "y": X[:, 4], **labels}), list(pools)
+
+
+@everywhere
+@pytest.mark.parametrize(
+    "options", [{}, {"missing": "drop", "rotate": "varimax"}, {"exclude": "seconds,x,y"}]
+)
+def test_categories(engine, options):
+    (table, categories), new = mixed(), mixed(1)[0]
+    new = new.set_column(3, "kind 'x'", [["unseen", "ab", *new["kind 'x'"].to_pylist()[2:]]])
+    model = pca_core.fit(table, categorical=categories, na_values="gone,-99", components=4, **options)
+    expected = transformed(model, new, whiten=True)
+    assert np.isnan(expected).any() == ("missing" in options)
+    assert_same(engine(model, new, whiten=True), expected)
+
+
+@in_sql
+@pytest.mark.parametrize(
+    "options", [{"by": "code"}, {"by": "flag,n", "categorical": "day,kind*", "missing": "mean"}]
+)
+def test_groups(engine, options):
+    table, new = mixed()[0], mixed(1)[0]
+    table = table.set_column(2, "y", [np.where(np.isin(table["n"], 3), 1.0, table["y"])])
+    new = new.set_column(5, "code", [[99.0, *new["code"].to_pylist()[1:]]])
+    new = new.set_column(6, "n", [[99, *new["n"].to_pylist()[1:]]])
+    new = new.set_column(1, "x", [holed(X[:, 1], 0.1 * ("missing" in options))])
+    model = pca_core.fit(table, columns="seconds,x,y", variance=0.8, **options)
+    assert len({group.n_components for group in model.groups.values()}) > 1
+    expected = transformed(model, new)
+    assert np.isnan(expected[0]).all()
+    assert_same(engine(model, new), expected)
+
+
+@everywhere
+def test_one_group_alone(engine):
+    table = mixed()[0]
+    group = pca_core.fit(table, columns="seconds,x,y", by="day").group("2024-02-29")
+    assert_same(engine(group, table), transformed(group, table))
