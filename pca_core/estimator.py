@@ -19,12 +19,14 @@ from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from pca_core import methods
 from pca_core.api import Model
-from pca_core.base.arrays import Matrix, Rows, is_sparse, side_by_side
+from pca_core.base.arrays import Matrix, Rows, is_sparse
 from pca_core.base.errors import CellError, InputError
+from pca_core.base.keywords import spelled, verb
 from pca_core.base.names import numbered
 from pca_core.base.options import Analysis, KernelOptions, Method
 from pca_core.export import sklearn
-from pca_core.features.recipe import Intake, Recipe
+from pca_core.features.intake import Intake
+from pca_core.features.recipe import Recipe
 from pca_core.methods import alarms, regular
 from pca_core.methods.base import Options, Source
 from pca_core.models import padding
@@ -32,12 +34,11 @@ from pca_core.models.scatter import Scatter
 from pca_core.models.solution import Solution
 from pca_core.models.spectrum import ROUNDING
 from pca_core.summaries.digest import Digest
-from pca_core.tables import frames, memory
+from pca_core.tables import frames, memory, series
 
 FLOATS = [np.float64, np.float32]
 EXACT = ("full", "covariance_eigh")
 ROTATED = ("components_", "explained_variance_", "explained_variance_ratio_", "singular_values_")
-WEIGHTS = "(sample_weight)"
 
 
 class PCA(decomposition.PCA):
@@ -100,6 +101,7 @@ class PCA(decomposition.PCA):
         )
         self.scale, self.rotate = scale, rotate
 
+    @verb()
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> PCA:
         """NaN is a gap. A row of weight 3 counts as three rows."""
         self._forget()
@@ -109,6 +111,7 @@ class PCA(decomposition.PCA):
         solution, k = self._solved(_summed(source, enough=True))
         return self._adopt(alarms.updated(solution, source.sights.draw), k)
 
+    @verb()
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> PCA:
         """Add rows. The result is that of `fit` on all the rows so far, as soon as those are enough."""
         earlier = self.model_.digest if self.__sklearn_is_fitted__() else getattr(self, "_waiting", None)
@@ -118,7 +121,7 @@ class PCA(decomposition.PCA):
         try:
             return self._adopt(*self._solved(digest))
         except InputError as error:
-            self._waiting, self._unfitted = digest, f"The rows so far give no fit: {error}"
+            self._waiting, self._unfitted = digest, f"The rows so far give no fit: {spelled(str(error))}"
             return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -182,7 +185,8 @@ class PCA(decomposition.PCA):
         names, intake = tuple(getattr(self, "feature_names_in_", ())) or numbered(p), Intake(as_is=True)
         if weights is not None:
             weights = _check_sample_weight(weights, X, dtype=np.float64, ensure_non_negative=True)
-            X, intake = side_by_side([X, weights[:, None]])[weights > 0], replace(intake, weights=WEIGHTS)
+            X, weights = (X, weights) if weights.all() else (X[weights > 0], weights[weights > 0])
+            intake = replace(intake, weights=series.WEIGHTS)
         analysis, method = Analysis(scale=self.scale), Method()
         if (
             p > methods.AUTO_COLUMNS
@@ -195,7 +199,7 @@ class PCA(decomposition.PCA):
                 seed=0 if self.random_state is None else check_random_state(self.random_state).randint(2**31)
             )
         options = Options(intake, analysis, method, KernelOptions())
-        return memory.MemorySource(X, options, Recipe(names, intake)), options
+        return memory.MemorySource(X, options, Recipe(names, intake), weights), options
 
     def _require_at_most(self, most: int) -> None:
         if isinstance(self.n_components, Integral) and int(self.n_components) > most:

@@ -19,6 +19,12 @@ POSITIVE: Rule = (lambda x: 0 < x < math.inf, "above 0")
 COUNT: Rule = (lambda x: x >= 1 and x % 1 == 0, "a whole number, 1 or more")
 WHOLE: Rule = (lambda x: x >= 0 and x % 1 == 0, "a whole number, 0 or more")
 
+SKLEARN = {
+    "n_components": "components",
+    "sample_weight": "weights",
+    "random_state": "seed",
+    "svd_solver": "mode",
+}
 AS_IS = "take doubtful rows and values as data, without stopping"
 
 
@@ -79,7 +85,11 @@ class Group:
 def refuse_unknown(keywords: Iterable[str], *groups: type[Group]) -> None:
     known = {spec.name for group in groups for spec in fields(group)}
     if unknown := [name for name in keywords if name not in known]:
-        raise InputError(f"unknown option {', '.join(map(repr, unknown))}")
+        from difflib import get_close_matches
+
+        meant = [x for name in unknown for x in get_close_matches(SKLEARN.get(name, name), known, 1, 0.75)]
+        advice = f"; did you mean {', '.join(map(repr, meant))}?" * bool(meant)
+        raise InputError(f"unknown option {', '.join(map(repr, unknown))}{advice}")
 
 
 def parse(keywords: Mapping[str, Any], *groups: type[Group]) -> list[Any]:

@@ -7,28 +7,33 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from pca_core.analysis.results import Table
 from pca_core.base import arrays
-from pca_core.base.arrays import Matrix, Rows
+from pca_core.base.arrays import Matrix, Rows, Vector
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, numbered, positions, require_distinct
 from pca_core.features.intake import Intake
 from pca_core.features.recipe import Recipe
 from pca_core.models.scorer import OUTLIER_COLUMNS
+from pca_core.tables.queries import Query
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(data, "columns") and not arrays.is_sparse(data)
+    """Asked of the type, since a lazy frame would work out its columns."""
+    return hasattr(type(data), "columns") and not arrays.is_sparse(data)
 
 
 def as_arrow(frame: Any) -> Any:
     """A pandas, Polars or Arrow table as an Arrow table. A pandas index is not a column."""
     import pyarrow as pa
 
+    if Query.of(frame):
+        raise InputError("this takes rows in memory; collect the query first, or a sample of it")
     try:
         if _is_pandas(frame):
             return _from_pandas(frame.rename(columns=str))
@@ -103,17 +108,16 @@ def by_name(table: Any) -> dict[str, Any]:
     return {} if table is None else dict(zip(table.column_names, table.columns, strict=True))
 
 
-def filtered(table: Any, intake: Intake) -> Any:
-    """The rows of an array or an Arrow table that --where keeps."""
-    if not intake.where:
-        return table
+def holds(table: Any, intake: Intake) -> Vector:
+    """For each row of an array or an Arrow table, whether --where keeps it."""
     from pca_core.tables import where
 
-    if is_frame(table):
-        return where.filtered(table, intake.where, intake.na_values)
-    tested = where.parse(intake.where).columns
-    cells = arrays.dense(table[:, positions(tested, numbered(table.shape[1]), "--where: the array")])
-    return table[where.holds(to_table(cells, tested), intake.where, intake.na_values)]
+    assert intake.where
+    if not is_frame(table):
+        tested = where.parse(intake.where).columns
+        cells = table[:, positions(tested, numbered(table.shape[1]), "--where: the array")]
+        table = to_table(arrays.dense(cells), tested)
+    return where.holds(table, intake.where, intake.na_values)
 
 
 def columns_of(table: Any) -> Any:
@@ -151,6 +155,8 @@ def rows_for(data: Any, recipe: Recipe, columns: Names, labelled: Names = ()) ->
     if is_frame(table := as_table(data, recipe.intake if labelled else None)):
         return reader(table, columns, recipe.intake.na_values, labelled)(0, len(table))
     width = table.shape[1]
+    if recipe.intake.columns and width == recipe.last_place and set(recipe.features) <= set(numbered(width)):
+        return table[:, positions(columns, numbered(width), "the array")]  # --columns may have reordered them
     whole = recipe.narrowed and width > len(recipe.features) and recipe.last_place in (0, width)
     return _by_place(table, columns, numbered(width) if whole else recipe.features)
 
@@ -245,6 +251,22 @@ def labelled(table: Table) -> Any:
 
     corner = "" if table.corner in table.columns else table.corner
     return to_table(table.values, table.columns).add_column(0, corner, pa.array(table.rows))
+
+
+def to_pandas(table: Table) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(table.values, pd.Index(table.rows, name=table.corner), list(table.columns), copy=True)
+
+
+def weights_of(weights: Any, data: Any) -> Vector:
+    """One for each row, by place."""
+    if _is_pandas(data) and hasattr(weights, "iloc") and not weights.index.equals(data.index):
+        raise InputError("the weights have another index than the frame; reindex them, or give an array")
+    with suppress(ValueError, TypeError):
+        if (found := np.ma.filled(np.ma.asarray(weights, np.float64), np.nan)).ndim == 1:
+            return found
+    raise InputError("--weights takes a column's name, or an array with one number for each row")
 
 
 def to_vectors(values: Matrix) -> Any:

@@ -1,10 +1,13 @@
+from xml.etree import ElementTree
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import pca_core
 from pca_core import InputError
-from tests.reference import correlated
+from tests.reference import correlated, svd_pca
 
 
 @pytest.mark.parametrize("huge", [1e4, 1e8, 1e11])
@@ -34,3 +37,28 @@ def test_weights_must_add_up_to_two(options):
         with pytest.raises(InputError, match="add up to 2 or more"):
             fit(total)
     assert fit(2 - 1e-15).n_samples == pytest.approx(2)
+
+
+def test_tables_are_labelled_frames():
+    X = correlated(80, 4)
+    model, (eigenvalues, _, scores) = (
+        pca_core.fit(pd.DataFrame(X, columns=list("abcd")), components=2),
+        svd_pca(X),
+    )
+    correlations = np.corrcoef(X.T, scores[:, :2].T)[:4, 4:]
+    expected = pd.DataFrame(correlations, pd.Index(list("abcd"), name="column"), ["PC1", "PC2"])
+    pd.testing.assert_frame_equal(model.table("loadings"), expected)
+    assert model.table("variance").loc["PC2", "eigenvalue"] == pytest.approx(eigenvalues[1])
+    with pytest.raises(InputError, match="the tables are variance, components"):
+        model.table("loading")
+
+
+@pytest.mark.parametrize("options", [{}, {"kernel": "rbf"}, {"by": "<i>g</i>"}, {"categorical": "<i>g</i>"}])
+def test_a_notebook_shows_a_model_and_names_stay_text(options):
+    frame = pd.DataFrame(correlated(80, 30)).rename(columns=lambda j: f"<script>{j}&")
+    model = pca_core.fit(frame.assign(**{"<i>g</i>": ["<u>", "v"] * 40}), components=3, **options)
+    card = ElementTree.fromstring(model._repr_html_().replace("<br>", "<br/>"))
+    assert not {node.tag for node in card.iter()} & {"script", "i", "u"}
+    text = "".join(card.itertext())
+    assert f"{model.explained_variance_ratio[:3].sum():.1%}" in text
+    assert ("<script>" in text and "Loadings (12 x 3 of 3" in text) == ("kernel" not in options)

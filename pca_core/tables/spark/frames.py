@@ -27,12 +27,12 @@ from pca_core.models.scorer import Scorer
 from pca_core.summaries.base import Summarizer
 from pca_core.summaries.digest import Digest
 from pca_core.summaries.tally import NOTHING, Tally
-from pca_core.tables import frames, where
+from pca_core.tables import frames, series, where
 from pca_core.tables.memory import MemorySource
+from pca_core.tables.queries import HEAD_ROWS
 from pca_core.tables.spark import executors
 from pca_core.tables.spark.executors import Batches
 
-HEAD_ROWS = 256  # from which a column's kind is told, as in any table
 SKEW = 4  # times its even share of the sample, that a partition offers
 MANY_PARTITIONS = 1000  # assumed of a Spark Connect frame, which does not say
 
@@ -69,11 +69,8 @@ class SparkSource(MemorySource):
         with executors.explained():
             share = budget.sample_rows(self.recipe.width) / max(self._frame.count(), 1)
             drawn = _as_files(self._frame.sample(fraction=min(share, 1.0), seed=0)).collect()
-        self._tables = (
-            [frames.filtered(pa.concat_tables(map(_opened, drawn)), self._options.intake)]
-            if drawn
-            else self._tables
-        )
+        if drawn:
+            self._tables = series.of(pa.concat_tables(map(_opened, drawn)), self._options.intake)
         return super().sample()
 
 
@@ -98,7 +95,7 @@ def _tally(brief: bytes, names: list[str], batches: Batches) -> bytes:
     size, number, seen = summarizer.block_rows(recipe.width), executors.partition(), set[str]()
     for first, table in _tables(batches, names):
         rows = frames.reader(
-            table := frames.filtered(table, intake),
+            table := where.filtered(table, intake.where, intake.na_values) if intake.where else table,
             recipe.inputs,
             recipe.intake.na_values,
             recipe.labelled,
