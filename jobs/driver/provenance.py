@@ -35,7 +35,7 @@ def record(scorer: Scorer, vector: str | None) -> dict[str, Any]:
 
 def scores_in(session: Session, scorer: Scorer) -> Scores | None:
     """None if the table holds rows."""
-    table, names, columns = session.table, scorer.score_names, scorer.projection.columns
+    table, names, columns = session.table, scorer.score_names, scorer.inputs + scorer.labelled
     records = [(file, json.loads(x.annotations.get(RECORD, "{}"))) for x, file in table.examples]
     records = [(file, found) for file, found in records if found.get("kind") == SCORES]
     if not (records or (table.files and table.has(names[:1]))):

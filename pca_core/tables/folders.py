@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from pca_core.base import storage
 from pca_core.base.errors import InputError
@@ -17,6 +17,7 @@ SUCCESS = "_SUCCESS"
 
 _MARKER = re.compile(
     r"_(SUCCESS|committed.*|started.*|(common_)?metadata|temporary)|\..*\.crc|\.DS_Store|.*_\$folder\$"
+    rf"|\..*{storage.DRAFT}"
 )
 _PART = re.compile(r"part-.*|\d+_\d+|.*\.(csv|tsv|parquet|orc)(\.\w+)?", re.I)
 
@@ -55,35 +56,38 @@ def require_layout(uri: str, names: Names, suffix: str) -> None:
 
 def publish(uri: str, parts: Mapping[str, Sequence[str]], suffix: str) -> None:
     """Make each folder under `uri` hold just these parts. "" is `uri` itself."""
-    if "" not in parts or uri.startswith("s3://"):
+    renames = not uri.startswith("s3://")
+    if "" not in parts or not renames:
         storage.remove(f"{uri}/{SUCCESS}")
-    for below, sources in parts.items():
-        target = f"{uri}/{below}" if below else uri
-        moves = {source: f"part-{number:05d}{suffix}" for number, source in enumerate(sources)}
-        is_there_and_empty = storage.is_folder(target) and not storage.children(target)
-        (_fill if uri.startswith("s3://") or is_there_and_empty else _swap)(target, moves, not below)
+    with storage.staging(uri) if renames else nullcontext("") as staging:
+        for i, (below, sources) in enumerate(parts.items()):
+            target = f"{uri}/{below}" if below else uri
+            moves = {source: f"part-{number:05d}{suffix}" for number, source in enumerate(sources)}
+            if renames and (storage.children(target) or not storage.info(target)):
+                _swap(storage.real(target), moves, not below, f"{staging}/{i}")
+            else:  # an empty folder that the user made may be a mount point
+                _fill(target, moves, not below)
     if "" not in parts:
         storage.write(f"{uri}/{SUCCESS}", b"")
 
 
-def _swap(target: str, moves: Mapping[str, str], marked: bool) -> None:
-    """The new folder is made beside the old one, and takes its place by two renames."""
-    target = storage.real(target)
-    with storage.staging(target) as staging:
-        old, new, had = f"{staging}/old", f"{staging}/new", storage.info(target)
-        _fill(new, moves, marked)
+def _swap(target: str, moves: Mapping[str, str], marked: bool, aside: str) -> None:
+    """The new folder is made `aside`, where no reader looks, and takes the old one's place by two renames."""
+    old, new, had = f"{aside}/old", f"{aside}/new", storage.info(target)
+    _fill(new, moves, marked)
+    try:
         if (mode := storage.mode_of(target)) is not None:
             os.chmod(new, mode)
-        try:
-            if had:
-                storage.move(target, old)
-            storage.move(new, target)
-        except BaseException:
-            with suppress(OSError):
-                if had and not storage.info(target):
-                    storage.move(old, target)
-                _take_back(new, moves)
-            raise
+        storage.make_folder(storage.parent(target))
+        if had:
+            storage.move(target, old)
+        storage.move(new, target)
+    except BaseException:
+        with suppress(OSError):
+            if had and not storage.info(target):
+                storage.move(old, target)
+            _take_back(new, moves)
+        raise
 
 
 def _fill(target: str, moves: Mapping[str, str], marked: bool) -> None:

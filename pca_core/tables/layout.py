@@ -112,9 +112,10 @@ class Layout(ABC):
     def kinds(self) -> Names:
         """For each name: NUMBER, EMPTY, or why the column is no feature."""
 
+    @property
     @abstractmethod
-    def type_of(self, name: str) -> str:
-        """The Arrow type in which a kept column comes, as `types.spelled` writes it."""
+    def kept_types(self) -> Names:
+        """For each of the `keepable`: the Arrow type in which it comes, as `types.spelled` writes it."""
 
     @abstractmethod
     def cuts(self, file: File, size: int) -> list[int]:

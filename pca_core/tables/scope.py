@@ -52,15 +52,17 @@ class Scope:
         if not (condition := self.condition):
             return list(files)
         names, spelling, verdicts = condition.columns, Spelling(na_values), dict[object, bool]()
-        partition, declared = (self._spelled(names, x) for x in (self.partitions, self.declared))
+        partition, declared = (
+            {x: spelling_in(tuple(own), x) for x in names} for own in (self.partitions, self.declared)
+        )
 
         def may_hold(file: File) -> bool:
             def known(name: str) -> Range:
-                if (own := partition.get(name)) and (own in file.partition):
+                if (own := partition[name]) and (own in file.partition):
                     return Range(
                         partitions.value(file.partition[own], self.partitions[own]), is_constant=True
                     )
-                return file.lake.range_of(file, declared[name]) if file.lake and name in declared else Range()
+                return file.lake.range_of(file, own) if file.lake and (own := declared[name]) else Range()
 
             key = file.uri if file.lake else tuple(file.partition.items())
             if key not in verdicts:
@@ -69,11 +71,10 @@ class Scope:
 
         return list(filter(may_hold, files))
 
-    @staticmethod
-    def _spelled(names: Names, among: dict[str, str]) -> dict[str, str]:
-        """Each name that is among those, and how they spell it."""
-        own = tuple(among)
-        return {name: own[i] for name in names if (i := find([name], own)[0]) is not None}
+
+def spelling_in(names: Names, name: str) -> str | None:
+    (i,) = find([name], names)
+    return None if i is None else names[i]
 
 
 def _kind(name: str, texts: Sequence[str], type_: str) -> str:

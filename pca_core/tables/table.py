@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise, zip_longest
 from shlex import quote
 
@@ -17,7 +17,7 @@ from pca_core.tables.arrow import types
 from pca_core.tables.files import File, settle
 from pca_core.tables.layout import ASK_HEADER, Fault, Layout, Pieces, Request, Split, Survey
 from pca_core.tables.reading import Reading
-from pca_core.tables.scope import Scope
+from pca_core.tables.scope import Scope, spelling_in
 
 OPENING_BYTES = 32 << 10  # opening a file costs about as much as parsing this
 
@@ -79,36 +79,51 @@ class Table:
             found += tuple(dict.fromkeys(outside(names, found)))
         return found
 
+    @cached_property
+    def kept_types(self) -> dict[str, str]:
+        """For each of the `keepable`, the one type in which it comes from every file."""
+        found: list[set[str]] = [set() for _ in self.keepable]
+        for layout in self.layouts:
+            for i, type_ in zip(find(layout.keepable, self.keepable), layout.kept_types, strict=True):
+                found[i or 0] |= set() if i is None else {type_}
+        common, others = cache(types.common), dict(self.blank_types) | self.scope.partitions
+        return {
+            name: self.scope.declared.get(name)
+            or (common(frozenset(own)) if own else others.get(name, "string"))
+            for name, own in zip(self.keepable, found, strict=True)
+        }
+
     @property
     def whole_columns(self) -> Names:
         """The `keepable` ones that hold each value once: a struct, and not its fields too."""
-        nested = {name for name in self.keepable if self.type_of(name).startswith("struct")}
-        return tuple(x for x in self.keepable if not any(x.startswith(f"{name}.") for name in nested))
+        nested = tuple(f"{name}." for name, type_ in self.kept_types.items() if type_.startswith("struct"))
+        return tuple(name for name in self.keepable if not name.startswith(nested))
 
     def type_of(self, name: str) -> str:
-        """The one type in which a kept column comes from every file."""
-        own = {layout.type_of(name) for layout in self.layouts if not layout.absent((name,))}
-        known = self.scope.declared, {name: types.common(own)} if own else {}, self.scope.partitions
-        return next(filter(None, (_looked_up(name, x) for x in (*known, dict(self.blank_types)))), "string")
+        """Of a kept column, as `types.spelled` writes it. One that no file has is zeros, or null."""
+        unknown = "double" if self.layouts and self.is_open else "string"
+        return self.kept_types.get(name) or self.kept_types.get(
+            spelling_in(self.keepable, name) or "", unknown
+        )
 
     def requesting(self, request: Request) -> Request:
         """The request, with what the table adds to it: its --where, and its types."""
-        condition = self.scope.condition
-        tested = condition.columns if condition else ()
+        request = replace(request, types=tuple((name, self.type_of(name)) for name in request.keep))
+        if not (condition := self.scope.condition):
+            return request
+        known = {name: spelling_in(self.keepable, name) for name in condition.columns}
         if self.keepable and (
-            unknown := [x for x in tested if outside([x], self.keepable) and not self.has((x,))]
+            unknown := [x for x, own in known.items() if own is None and not self.has((x,))]
         ):
             raise InputError(
                 f"--where: no column is named {listed(unknown)}, and text goes in single quotes; "
                 f"the columns are {listed(self.keepable, 10)}"
             )
-        self._require_distinct(tested, "")
-        return replace(
-            request,
-            where=condition,
-            types=tuple((name, self.type_of(name)) for name in request.keep),
-            partitions=tuple((x, t) for x in tested if (t := _looked_up(x, self.scope.partitions))),
-        )
+        condition = condition.renamed(lambda name: known[name] or name)
+        self._require_distinct(condition.columns, "")
+        folders = self.scope.partitions
+        own = ((name, spelling_in(tuple(folders), name)) for name in condition.columns)
+        return replace(request, where=condition, partitions=tuple((x, folders[y]) for x, y in own if y))
 
     @property
     def listed(self) -> list[File]:
@@ -289,11 +304,6 @@ class Table:
 
     def _whole(self, file: File) -> Split:
         return next(split for split in self.files if split.file.uri == file.uri)
-
-
-def _looked_up(name: str, types_: dict[str, str]) -> str | None:
-    (i,) = find([name], tuple(types_))
-    return None if i is None else list(types_.values())[i]
 
 
 def _refuse_shared_first_row(pairs: Sequence[tuple[File, Survey]]) -> None:

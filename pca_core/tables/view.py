@@ -38,7 +38,7 @@ class View:
         self.lacking = set(layout.absent(request.numbers))
         numbers = tuple(name for name in request.numbers if name not in self.lacking)
         wanted = tuple(dict.fromkeys(request.keep + self.tested))
-        absent = {name for name in wanted if layout.absent((name,))}
+        absent = self.absent = set(layout.absent(wanted))
         keep = tuple(name for name in wanted if name not in absent)
         self.own = replace(
             request,
@@ -80,7 +80,7 @@ class View:
         return wide
 
     def _kept(self, name: str, batch: Batch, file: File) -> Any:
-        if name not in self.own.keep:
+        if name in self.absent:
             return self._constant(name, file, batch.X.shape[0])
         column = batch.kept[name]
         if name not in self.types or column.type == (type_ := types.of(self.types[name])):
@@ -93,7 +93,7 @@ class View:
     def _tested(self, name: str, batch: Batch, file: File) -> Any:
         """A partition's value wins over a column of its name, as files were chosen by it."""
         if outside([name], tuple(file.partition)):
-            return batch.kept[name] if name in self.own.keep else pa.nulls(1)
+            return pa.nulls(1) if name in self.absent else batch.kept[name]
         return partitions.value(partitions.text(file, name), self.partitions.get(name, "string"))
 
     def _constant(self, name: str, file: File, rows: int) -> Any:

@@ -70,8 +70,9 @@ class Typed(Layout):
     def absent(self, names: Names) -> list[str]:
         return outside(super().absent(names), self.keepable)
 
-    def type_of(self, name: str) -> str:
-        return self.columns.types[positions([name], self.keepable, "the file")[0]]
+    @property
+    def kept_types(self) -> Names:
+        return self.columns.types
 
     def is_float32(self, names: Names) -> bool:
         return self.columns.dtype(positions(names, self.names, "the file")) == np.float32
@@ -183,4 +184,8 @@ def sound(file: File, kind: str) -> Iterator[None]:
         ):
             raise  # the disk or the network, not the file
         problem = f"the {kind} file is cut short or damaged ({' '.join(str(error).split())[:200]})"
+        if "out of range for nanosecond" in str(error):
+            problem = (
+                "Arrow reads ORC's times only from 1678 to 2261, and it has others; export it as Parquet"
+            )
         raise BadInput(Fault(file, problem)) from error

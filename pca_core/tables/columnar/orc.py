@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -71,9 +71,11 @@ def survey(head: Head, na_values: Names) -> Survey:
             """ORC has only nanoseconds, which Spark does not read from Parquet."""
             if not text.startswith("timestamp[ns"):
                 return text
-            times = columns.column(pa.table({(top := columns.path(field)[0]): values(top)}), field)
-            is_fine = any(x.value % 1000 for x in times[:SAMPLED] if x.is_valid)
-            return text if is_fine else types.spelled(pa.timestamp("us", times.type.tz))
+            with suppress(pa.ArrowInvalid):  # a year past 2262 must stop only a job that needs the column
+                times = columns.column(pa.table([values(top := columns.path(field)[0])], [top]), field)
+                if any(time.value % 1000 for time in times[:SAMPLED] if time.is_valid):
+                    return text
+            return types.spelled(pa.timestamp("us", types.of(text).tz))
 
         columns = replace(columns, types=tuple(coarsest(*pair) for pair in enumerate(columns.types)))
     return Survey(OrcLayout(columns, Screen.of(head), head.reading.max_rows))

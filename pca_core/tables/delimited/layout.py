@@ -101,8 +101,9 @@ class TextLayout(Layout):
         opening, ending = head.text[len(self.preamble) :], head.text if head.whole else head.tail
         return ending.endswith((b"\n", b"\r")) and not self._strays.at_edges(opening, ending)
 
-    def type_of(self, name: str) -> str:
-        return "string"
+    @property
+    def kept_types(self) -> Names:
+        return ("string",) * len(self.names)
 
     def cuts(self, file: File, size: int) -> list[int]:
         return self.coding.cuts(file, size, len(self.preamble)) if self.splittable else []

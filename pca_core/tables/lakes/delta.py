@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from pca_core.base import storage
 from pca_core.base.errors import InputError, require_extra
+from pca_core.base.names import Names
 from pca_core.base.storage.hdfs import config
 from pca_core.tables.arrow import nesting
 from pca_core.tables.files import File, deletion
@@ -52,12 +53,12 @@ class Delta(Lake):
             self._mapping = table.metadata().configuration.get("delta.columnMapping.mode", "none")
             self._actions = pa.table(table.get_add_actions())
         self._rows = {self._place(path): i for i, path in enumerate(self._actions["path"].to_pylist())}
-        self._paths = {".".join(path): path for path, _ in nesting.nodes(self.schema)}
+        self._stored = dict(self._stored_paths(self.schema, "", ()))
 
     def live(self) -> Iterator[File]:
         names, deleted = self._table.metadata().partition_columns, self._deleted()
         sizes, times = (self._actions[name].to_pylist() for name in ("size_bytes", "modification_time"))
-        values = [self._noted("partition", name).cast(pa.string()).to_pylist() for name in names if sizes]
+        values = [self._noted("partition", (name,)).cast(pa.string()).to_pylist() for name in names if sizes]
         for uri, i in self._rows.items():
             partition = tuple((name, column[i]) for name, column in zip(names, values, strict=True))
             yield File(uri, sizes[i], times[i] * 10**6, values=partition, lake=self).without(
@@ -70,7 +71,7 @@ class Delta(Lake):
 
     def range_of(self, file: File, name: str) -> Range:
         """The log cuts strings short, and times to the millisecond. Its decimals may have been rounded."""
-        columns = [self._noted(part, name) for part in ("min", "max", "null_count")]
+        columns = [self._noted(part, self._stored[name]) for part in ("min", "max", "null_count")]
         if file.uri not in self._rows or any(x is None or x.type.num_fields for x in columns):
             return Range()
         (low, high, nulls), type_ = (x[self._rows[file.uri]].as_py() for x in columns), columns[0].type
@@ -81,17 +82,27 @@ class Delta(Lake):
         return range_between(low, high + slack if is_cut else high, nulls, type_)
 
     def matcher(self, fields: list[pa.Field]) -> Callable[[pa.Field], pa.Field | None]:
-        by_name = {(self._mapping != "none" and noted(x, _PHYSICAL)) or x.name: x for x in fields}
+        by_name = {self._stored_name(field): field for field in fields}
         by_id = {noted(x, DELTA_ID): x for x in fields}
         if self._mapping == "id":
             return lambda field: by_id.get(noted(field, *FIELD_IDS) or "")
         caseless = {name.lower(): field for name, field in by_name.items()}
         return lambda field: by_name.get(field.name) or caseless.get(field.name.lower())
 
-    def _noted(self, part: str, name: str) -> Any:
+    def _stored_name(self, field: pa.Field) -> str:
+        return (self._mapping != "none" and noted(field, _PHYSICAL)) or field.name
+
+    def _stored_paths(self, fields: Any, prefix: str, above: Names) -> Iterator[tuple[str, Names]]:
+        """Each column, and its path in files and in statistics."""
+        for field in fields:
+            yield prefix + field.name, (path := (*above, self._stored_name(field)))
+            if nesting.is_record(field.type):
+                yield from self._stored_paths(field.type, f"{prefix}{field.name}.", path)
+
+    def _noted(self, part: str, path: Names) -> Any:
         """For each file, what the log has of a column. None if it has nothing."""
         found = self._actions[part] if part in self._actions.schema.names else None
-        for step in self._paths[name]:
+        for step in path:
             if found is None or not pa.types.is_struct(found.type) or found.type.get_field_index(step) < 0:
                 return None
             found = nesting.within(found, (step,))
@@ -124,10 +135,13 @@ def _address(uri: str) -> str:
 
 
 def _storage_options(uri: str) -> dict[str, str] | None:
-    """The endpoint that our own client uses."""
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    if not (uri.startswith("s3://") and endpoint):
+    """The endpoint and the region that our own client uses."""
+    if not uri.startswith("s3://"):
         return None
+    if not (endpoint := os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")):
+        from pyarrow.fs import resolve_s3_region
+
+        return {"AWS_REGION": resolve_s3_region(uri.split("/")[2])}
     region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
     allow_http = str(endpoint.startswith("http:")).lower()
     return {"AWS_ENDPOINT_URL": endpoint, "AWS_REGION": region, "AWS_ALLOW_HTTP": allow_http}

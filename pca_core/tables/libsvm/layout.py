@@ -81,8 +81,9 @@ class LibsvmLayout(Layout):
             return []
         return [name for name in names if _index(name) is None and fold(name) not in self.tags]
 
-    def type_of(self, name: str) -> str:
-        return "string" if _index(name) is None else "double"
+    @property
+    def kept_types(self) -> Names:
+        return tuple("double" if kind == NUMBER else "string" for kind in self.kinds)
 
     def cuts(self, file: File, size: int) -> list[int]:
         return self.coding.cuts(file, size)

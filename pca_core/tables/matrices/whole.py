@@ -52,8 +52,9 @@ class Whole(Layout):
     def is_by_place(self) -> bool:
         return self.names[0] == "x1"
 
-    def type_of(self, name: str) -> str:
-        return "double" if self.kinds[positions([name], self.names, "the file")[0]] == NUMBER else "string"
+    @property
+    def kept_types(self) -> Names:
+        return tuple("double" if kind == NUMBER else "string" for kind in self.kinds)
 
     def matched(self, recipe: Recipe, file: File) -> Layout:
         if recipe.last_place not in (0, width := len(self.names)) and self.names == numbered(width):

@@ -21,10 +21,9 @@ def parse(text: str) -> Condition:
 def holds(table: Any, text: str, na_values: Names = ()) -> Any:
     """For each row of an Arrow table, whether the condition is true of it."""
     condition, paths = parse(text), [path for path, _ in nesting.nodes(table.schema)]
-    index = positions(condition.columns, tuple(map(".".join, paths)), "--where: the table")
-    columns = {
-        name: nesting.column(table, paths[i]) for name, i in zip(condition.columns, index, strict=True)
-    }
+    names = tuple(map(".".join, paths))
+    places = {name: positions([name], names, "--where: the table")[0] for name in condition.columns}
+    columns = {name: nesting.column(table, paths[i]) for name, i in places.items()}
     return condition.holds(columns, table.num_rows, Spelling(na_values))
 
 

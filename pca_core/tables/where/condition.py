@@ -44,6 +44,14 @@ class Condition:
         """The columns that can have only one value where it holds, and those values."""
         return dict(_pins(self.tree))
 
+    def renamed(self, rename: Callable[[str], str]) -> Condition:
+        def walk(node: Node) -> Node:
+            if node[0] == "column":
+                return ("column", rename(node[1]))
+            return node if node[0] == "literal" else (node[0], *map(walk, node[1:]))
+
+        return Condition(walk(self.tree))
+
     def holds(self, columns: Mapping[str, Any], rows: int, spelling: Spelling) -> Vector:
         """For each row, whether it is true. As in SQL, a comparison with NULL is not."""
         found = _Rows({name: spelling.column(x) for name, x in columns.items()}, spelling).truth(self.tree)

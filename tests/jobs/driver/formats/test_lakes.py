@@ -4,6 +4,7 @@ import json
 import shutil
 import zlib
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -84,6 +85,59 @@ def test_iceberg_columns_go_by_id(tmp_path):
     assert_has_eigenvalues_of(jobs.fit(lake.uri), lake.read())
 
 
+def test_iceberg_delete_files(tmp_path):
+    """pyiceberg reads them and writes none."""
+    from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+
+    (lake := Iceberg(tmp_path / "t", tmp_path)).append(rows_of(0))
+    (task,) = lake.table.scan().plan_files()
+
+    def delete(content, rows):
+        pq.write_table(rows, path := tmp_path / f"t/data/{content.name}.parquet")
+        facts = {"file_path": str(path), "record_count": len(rows), "file_size_in_bytes": path.stat().st_size}
+        file = DataFile.from_args(
+            content=content, file_format=FileFormat.PARQUET, partition=task.file.partition, **facts
+        )
+        file.spec_id = task.file.spec_id
+        with lake.table.transaction() as change, change.update_snapshot().fast_append() as snapshot:
+            snapshot.append_data_file(file)
+
+    delete(
+        DataFileContent.POSITION_DELETES,
+        pa.table({"file_path": [task.file.file_path] * 3, "pos": [0, 9, 39]}),
+    )
+    assert len(lake.read()) == 37
+    assert_has_eigenvalues_of(jobs.fit(lake.uri), lake.read())
+    delete(DataFileContent.EQUALITY_DELETES, rows_of(0).select(["user_id"])[:1])
+    with pytest.raises(InputError, match="Iceberg table with equality deletes"):
+        jobs.fit(lake.uri)
+
+
+def test_iceberg_widens_a_column(tmp_path):
+    from pyiceberg.types import LongType
+
+    lake = Iceberg(tmp_path / "t", tmp_path)
+    lake.append(rows_of(0).append_column("n", pa.array(range(40), pa.int32())))
+    lake.table.update_schema().update_column("n", LongType()).commit()
+    lake.append(rows_of(1).append_column("n", [[2**40] * 40]))
+    jobs.transform(jobs.fit(lake.uri), lake.uri, tmp_path / "out.parquet", keep="n", where="n > 37")
+    assert pq.read_table(tmp_path / "out.parquet")["n"].to_pylist() == [38, 39] + [2**40] * 40
+
+
+@both
+def test_a_day_that_the_table_lacks_has_its_schema(tmp_path, kind):
+    (lake := kind(tmp_path / "t", tmp_path)).append(rows_of(0))
+    for number in 0, 1:
+        options = {"keep": "user_id,ts", "partition_by": "dt", "where": f"dt = date '{day(number)}'"}
+        jobs.transform(jobs.fit(lake.uri), lake.uri, tmp_path / "out", **options)
+    assert len({str(pq.read_schema(x)) for x in sorted(tmp_path.glob("out/*/part-00000.parquet"))}) == 1
+    assert sorted(x.name for x in (tmp_path / "out").iterdir()) == [
+        "_SUCCESS",
+        f"dt={day(0)}",
+        f"dt={day(1)}",
+    ]
+
+
 def test_delta_deletion_vectors(tmp_path):
     """deltalake reads them and writes none, so this one is made as the protocol says."""
     from deltalake import QueryBuilder
@@ -104,6 +158,27 @@ def test_delta_deletion_vectors(tmp_path):
     assert len(rows) == 5000 - 1333
     for runner in "inline", "local":
         assert_has_eigenvalues_of(jobs.fit(lake.uri, runner=runner), rows)
+
+
+def test_delta_columns_that_swap_their_names(tmp_path):
+    """As after Spark's RENAME COLUMN: files and statistics keep the old names."""
+    (lake := Delta(tmp_path / "t")).append(
+        rows := rows_of(0).set_column(2, "a", [np.arange(40.0) ** 2 + 1e4])
+    )
+    log = (tmp_path / f"t/_delta_log/{0:020}.json").read_text()
+    (metadata,) = (x["metaData"] for x in map(json.loads, log.splitlines()) if "metaData" in x)
+    schema = json.loads(metadata["schemaString"])
+    for i, field in enumerate(schema["fields"], 1):
+        field["metadata"] = {"delta.columnMapping.id": i, "delta.columnMapping.physicalName": field["name"]}
+        field["name"] = {"a": "b", "b": "a"}.get(field["name"], field["name"])
+    mapping = {"delta.columnMapping.mode": "name", "delta.columnMapping.maxColumnId": "6"}
+    metadata |= {"schemaString": json.dumps(schema), "configuration": mapping}
+    actions = {"protocol": {"minReaderVersion": 2, "minWriterVersion": 5}}, {"metaData": metadata}
+    (tmp_path / f"t/_delta_log/{1:020}.json").write_text("\n".join(map(json.dumps, actions)))
+    assert_has_eigenvalues_of(model := jobs.fit(lake.uri, where="b >= 1e4"), rows)
+    assert model.mean[model.columns.index("b")] > 1e4
+    next(tmp_path.glob("t/dt=*/*.parquet")).unlink()
+    assert jobs.transform(model, lake.uri, tmp_path / "out.csv", where="b < 1e4") == 0
 
 
 def test_a_delta_feature_that_is_not_applied_is_refused_by_name(tmp_path):

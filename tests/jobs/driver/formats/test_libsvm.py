@@ -132,7 +132,7 @@ def test_transform_takes_narrower_and_wider_files(write, tmp_path, zero_based):
 
 def test_gaps_are_spelled_as_in_any_file(write):
     path = write("0 1:1 2:2\n0 1:2 2:nan\n0 1:3 2:5\n0 1:4 2:4\n0 1:? 2:9\n")
-    assert_allclose(jobs.fit(path, scale=False).eigenvalues, [6.60504121, 1.14495879])
+    assert_allclose(jobs.fit(path, scale=False, missing="mean").eigenvalues, [6.60504121, 1.14495879])
 
 
 FLAWS = {

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -101,6 +102,13 @@ def test_a_tensor_is_a_vector(tmp_path, form):
     WRITERS[form](rows, tmp_path / "rows")
     assert_is_pca_of(jobs.fit(tmp_path), X)
     assert_is_pca_of(pca_core.fit(rows), X)
+
+
+def test_a_far_time_in_orc_stops_only_a_job_that_needs_it(tmp_path):
+    WRITERS["orc"](FLAT.append_column("until", [[datetime(9999, 12, 31)] * N]), tmp_path / "a.orc")
+    assert_is_pca_of(model := jobs.fit(tmp_path / "a.orc"), X)
+    with pytest.raises(InputError, match="from 1678 to 2261"):
+        jobs.transform(model, tmp_path / "a.orc", tmp_path / "out.csv", keep="until")
 
 
 def test_a_null_struct_is_gaps(tmp_path):

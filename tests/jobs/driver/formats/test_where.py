@@ -47,6 +47,8 @@ ATOMS = [
         "k not between -1 and 4",
     ),
     *(
+        "K is null or k > 7",
+        "ROW_ID % 2 = 0",
         "k is null",
         "k is not null",
         "k is distinct from 3",
