@@ -76,7 +76,7 @@ def test_thirty_nights(tmp_path, state):
                 left[is_new] += 1
             calls, old = max(run(), calls * 9 // 10), new
             assert_has_eigenvalues_of(current(state), new)
-    print(left)
+    print(f"Kills that left the old model: {left[False]}; the new one: {left[True]}")
     assert left.total() >= 15
     assert update(state, lake.uri).outcome == "unchanged"
 
