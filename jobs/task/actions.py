@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from jobs.task.work import Outcome
 from pca_core.features.census import Census
 from pca_core.features.recipe import Recipe
@@ -41,10 +43,9 @@ class Summarize:
             batch.place if self.looks_among else None,
             SLACK * batch.size / (self.looks_among or 1),
         )
-        rows = levels.beside(
-            batch.X, frames.by_name(batch.kept), self.recipe.intake.na_values, seen := set[str]()
-        )
-        tally = Tally.of(rows, self.recipe, self.summarizer, batch.key, locate, share).naming(seen)
+        cells, seen = frames.by_name(batch.kept), set[str]()
+        keys = levels.beside(np.empty((batch.X.shape[0], 0)), cells, self.recipe.intake.na_values, seen)
+        tally = Tally.of(batch.X, self.recipe, self.summarizer, batch.key, locate, share, keys).naming(seen)
         return Outcome({split.group: tally + Tally(None, Census(bad_rows=len(batch.skipped)))})
 
     def collect(self, results: Iterable[Outcome], task: Task) -> Outcome:

@@ -144,16 +144,23 @@ class Recipe:
         return replace(self, intake=replace(self.intake, na_values=self.intake.na_values + na_values))
 
     def __call__(
-        self, rows: Rows, key: str = "", look: Callable[[Block], object] | None = None
+        self,
+        rows: Rows,
+        key: str = "",
+        look: Callable[[Block], object] | None = None,
+        keys: Matrix | None = None,
     ) -> tuple[Block, Census]:
-        """Of some rows of `inputs` and `labelled`, those that count in a fit, and what was found."""
+        """Of some rows of `inputs`, those that count in a fit, and what was found.
+
+        The `keys` of `labelled` end each row, unless they are given apart.
+        """
         intake, weights, beside, unlabelled = self.intake, None, None, None
         if self.is_crossed:
-            rows, beside = labels.split(rows, len(self.described) + len(self.labelled))
-            numbers, keys = labels.split(beside, len(self.labelled))
+            rows, keys = labels.split(rows, len(self.labelled)) if keys is None else (rows, keys)
+            rows, numbers = labels.split(rows, len(self.described))
             beside = (
                 np.hstack([checks.cells(numbers, self.described, intake.na_values).X, keys])
-                if numbers.size
+                if self.described
                 else keys
             )
             unlabelled = self.unlabelled(keys[:, : len(intake.categorical)], intake.categorical)

@@ -34,7 +34,7 @@ class Crosser(Summarizer):
     @property
     def summary_bytes(self) -> int:
         """A guess, as the levels and the groups are yet to be found."""
-        return max(8 * 4 * len(self.columns) ** 2, (8 if self.by else 2) * budget.MB)
+        return max(8 * 4 * len(self.columns) ** 2, (4 if self.by else 2) * budget.MB)
 
     def empty(self) -> Crossed:
         p = len(self.columns) + 1
@@ -59,9 +59,7 @@ class Crosser(Summarizer):
             np.bincount(group_of), None if block.weights is None else block.weights[order], codes, len(levels)
         )
         has_gaps = block.gaps is not None or bool(np.isnan(numbers).any())
-        return self._crossed(
-            levels, groups, rows.moments(np.ascontiguousarray(X).take(order, axis=0), has_gaps)
-        )
+        return self._crossed(levels, groups, rows.moments(_gathered(X, order), has_gaps))
 
     def _crossed(self, levels: Matrix, groups: Matrix, moments: Moments) -> Crossed:
         return Crossed(self.columns, self.fingerprint, self.categories, self.by, levels, groups, moments)
@@ -80,12 +78,12 @@ class _Sorted:
         """D is overwritten. A group's origin is its first row; with gaps, its highest values."""
         starts, p = self.sizes.cumsum() - self.sizes, D.shape[1]
         origin = np.nan_to_num(np.fmax.reduceat(D, starts)) if has_gaps else D[starts]
-        D -= origin.repeat(self.sizes, axis=0) if len(origin) > 1 else origin
+        for column, own in zip(D.T, origin.T, strict=True):
+            column -= own.repeat(self.sizes) if len(own) > 1 else own
         if has_gaps:
             present = (~np.isnan(D)).astype(np.float64)
             np.nan_to_num(D, copy=False)
-        ones = np.ones((len(D), 1))
-        n, e = self.products(ones, ones)[:, 0], self.products(ones, D)[:, 0]
+        n, e = self.totals(np.ones((len(D), 1))), self.totals(D)
         cross, table = self.by_level(D), self.by_level(None)
         U = np.block([[self.products(D, D), cross.swapaxes(1, 2)], [cross, table]])
         e = np.hstack([e, table.diagonal(axis1=1, axis2=2)])
@@ -102,6 +100,11 @@ class _Sorted:
         N[:, p:, :p], N[:, :p, p:] = counts[:, None], counts[:, :, None]
         return Moments((), "", n, moments.origin, e, U, Pairs(N, E, F))  # type: ignore[arg-type]
 
+    def totals(self, A: Matrix) -> Matrix:
+        """(G + 1, a) each group's weighted sums."""
+        A = A if self.weights is None else A * self.weights[:, None]
+        return np.pad(np.add.reduceat(A.T, self.sizes.cumsum() - self.sizes, axis=1).T, ((0, 1), (0, 0)))
+
     def products(self, A: Matrix, B: Matrix) -> Matrix:
         """(G + 1, a, b) each group's weighted A'B."""
         B = B if self.weights is None else B * self.weights[:, None]
@@ -109,11 +112,8 @@ class _Sorted:
             np.zeros((len(self.sizes) + 1, A.shape[1], B.shape[1])),
             [0, *self.sizes.cumsum().tolist()],
         )
-        if A.shape[1] == 1 and (A == 1).all():
-            sums[:-1, 0] = np.add.reduceat(B, ends[:-1])
-            return sums
         for out, (start, stop) in zip(sums, pairwise(ends), strict=False):
-            np.dot(A[start:stop].T, B[start:stop], out=out)
+            np.matmul(A[start:stop].T, B[start:stop], out=out)
         return sums
 
     def by_level(self, values: Matrix | None) -> Matrix:
@@ -125,6 +125,16 @@ class _Sorted:
         spread = _marks(places, shape[0] * shape[1], self.weights).T
         sums = dense(spread @ (_marks(self.codes, shape[1], None) if values is None else values))
         return sums.reshape(*shape, sums.shape[1])
+
+
+def _gathered(X: Matrix, order: Vector) -> Matrix:
+    """A copy of the rows in this order. Tables come column by column, and a column stays in the cache."""
+    if X.flags.c_contiguous:
+        return X.take(order, axis=0)
+    rows = np.empty(X.shape, order="F")
+    for column, out in zip(X.T, rows.T, strict=True):
+        column.take(order, out=out, mode="wrap")
+    return rows
 
 
 def _marks(columns: Matrix, width: int, weights: Vector | None) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from pca_core.base.arrays import Rows
+from pca_core.base.arrays import Matrix, Rows
 from pca_core.base.options import Analysis
 from pca_core.features.block import Block
 from pca_core.features.census import Census
@@ -35,6 +35,7 @@ class Tally:
         key: str,
         locate: Locate | None = None,
         share: float = 1.0,
+        keys: Matrix | None = None,
     ) -> Tally:
         """The map step. `rows` has the columns `recipe.inputs`, and is at most `share` of the input.
 
@@ -46,7 +47,7 @@ class Tally:
             if locate and min(cells.X.shape):
                 seen.append(Extremes.of(cells, locate, recipe.intake.as_is))
 
-        block, census = recipe(rows, key, locate and look)
+        block, census = recipe(rows, key, locate and look, keys)
         summary = summarizer(block if summarizer.takes_float32 else block.widened()) if block.n else None
         draw = Draw.of(block, share) if locate and block.n else None
         return cls(summary, census, seen[0] if seen else None, draw)
