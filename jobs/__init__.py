@@ -6,7 +6,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jobs.driver.verbs import calibrate, fit, impute, reconstruct, sample, summarize, transform
+    from jobs.driver.fitting import calibrate, fit, summarize
+    from jobs.driver.scoring import impute, reconstruct, sample, transform
 
 __all__ = ["calibrate", "fit", "impute", "reconstruct", "sample", "summarize", "transform"]
 
@@ -15,4 +16,7 @@ def __getattr__(name: str) -> Any:
     """Tasks import this package too, and must not pay for the launcher."""
     if name not in __all__:
         raise AttributeError(f"module 'jobs' has no attribute {name!r}")
-    return getattr(import_module("jobs.driver.verbs"), name)
+    return getattr(
+        import_module(f"jobs.driver.{'fitting' if name in ('calibrate', 'fit', 'summarize') else 'scoring'}"),
+        name,
+    )

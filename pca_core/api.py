@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pca_core import export, methods
+from pca_core import export, methods, report
 from pca_core.analysis import loadings, results
 from pca_core.base import notes, storage
 from pca_core.base.arrays import Matrix, Vector
@@ -27,6 +27,7 @@ from pca_core.models import alignment
 from pca_core.models.rotation import Rotation
 from pca_core.models.solution import Solution
 from pca_core.report import card
+from pca_core.report.sampled import Look
 from pca_core.stored import files
 from pca_core.summaries.digest import Digest
 from pca_core.tables import frames, held
@@ -139,6 +140,11 @@ class Model(Solution):
             raise InputError(f"there is no table {name!r}; the tables are {', '.join(results.TABLES)}")
         require_extra("notebook", "a labelled table", "pandas")
         return frames.to_pandas(results.TABLES[name](self))
+
+    @verb(Look)
+    def plot(self, name: str, data: Any = None, ax: Any = None, **look: Unpack[typed.Plot]) -> Any:
+        """Draw one of `report.PLOTS` on Matplotlib axes, and return them. Those of rows need `data`."""
+        return report.plot(self, name, ax, data, **look)
 
     @verb(Scoring)
     def transform(self, data: Any, **scoring: Unpack[typed.Transform]) -> Any:

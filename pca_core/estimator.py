@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -165,6 +166,12 @@ class PCA(decomposition.PCA):
         tags.array_api_support = False
         return tags
 
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """Reading them from the signature is a tenth of a small fit."""
+        return super()._get_param_names()
+
     def _checked(self, X: Any, reset: bool, fewest: int = 1) -> Rows:
         """A plain array needs none of scikit-learn's conversions, which outlast a small transform."""
         plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and X.size and len(X) >= fewest
@@ -218,9 +225,12 @@ class PCA(decomposition.PCA):
         if is_share := not isinstance(wanted, Integral | str | None):
             analysis = Analysis(scale=self.scale, variance=min(wanted + 2 * ROUNDING, 1))
         else:
-            rank = min(digest.census.rows - 1, Scatter.of(digest).scaling.used.size)
-            analysis = Analysis(scale=self.scale, components=max(min(k, rank), 1))
-        solution = methods.solve(replace(digest, analysis=analysis))
+            analysis = Analysis(scale=self.scale, components=max(min(k, digest.census.rows - 1), 1))
+        try:
+            solution = methods.solve(replace(digest, analysis=analysis))
+        except InputError:  # fewer columns vary than that
+            analysis = analysis.but(components=Scatter.of(digest).scaling.used.size)
+            solution = methods.solve(replace(digest, analysis=analysis))
         found = solution.projection
         if wanted == "mle":
             k = int(_infer_dimension(np.pad(found.eigenvalues, (0, p))[:p], n))

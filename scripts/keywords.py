@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from inspect import signature
 from pathlib import Path
+from typing import Any
 
+import jobs
 import pca_core
+from pca_core import Model
 
-PATH = Path(pca_core.__file__).parent / "base" / "typed.py"
-VERBS = {
-    "Fit": pca_core.fit,
-    "Solve": pca_core.solve,
-    "Transform": pca_core.Model.transform,
-    "Export": pca_core.Model.export,
+ROOT = Path(__file__).parents[1]
+FILES: dict[Path, list[Any]] = {
+    ROOT / "pca_core/base/typed.py": [
+        pca_core.fit,
+        pca_core.solve,
+        Model.transform,
+        Model.plot,
+        Model.export,
+    ],
+    ROOT / "jobs/driver/typed.py": [jobs.fit, jobs.calibrate, jobs.transform, jobs.reconstruct, jobs.impute],
 }
 HEAD = '''"""For editors. `python -m scripts.keywords` writes this file from the option groups."""
 
@@ -20,19 +27,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import Any, Literal, TypedDict
-
-from numpy.typing import ArrayLike
 '''
 
 
-def source() -> str:
-    text = HEAD
-    for name, verb in VERBS.items():
+def source(verbs: list[Any]) -> str:
+    text = ""
+    for verb in verbs:
         keywords = (x for x in signature(verb).parameters.values() if x.kind == x.KEYWORD_ONLY)
-        text += f"\n\nclass {name}(TypedDict, total=False):\n"
+        text += f"\n\nclass {verb.__name__.title()}(TypedDict, total=False):\n"
         text += "".join(f"    {x.name}: {x.annotation}\n" for x in keywords)
-    return text.replace("'", '"')
+    return HEAD + "\nfrom numpy.typing import ArrayLike\n" * ("ArrayLike" in text) + text.replace("'", '"')
 
 
 if __name__ == "__main__":
-    PATH.write_text(source())
+    for path, verbs in FILES.items():
+        path.write_text(source(verbs))

@@ -1,5 +1,7 @@
 import os
 
+from pca_core.base import keywords
+
 # Before any S3 client is imported: tests talk to loopback only.
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
@@ -9,3 +11,5 @@ os.environ.update(
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
     MRJOB_CONF=os.devnull,
 )
+
+keywords.FLAGS.set(True)  # the tests quote messages as the command prints them

@@ -58,8 +58,10 @@ def execute(
     argv: Sequence[str],
 ) -> int:
     from jobs.cli.arguments import Parser
+    from pca_core.base import keywords
     from pca_core.base.errors import InputError, JobError
 
+    keywords.FLAGS.set(True)
     _guard_streams()
     for number in (signal.SIGTERM, signal.SIGHUP):  # clean up as after Ctrl-C, unless run under nohup
         if signal.getsignal(number) != signal.SIG_IGN:

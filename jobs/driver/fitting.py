@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from jobs.driver.scoring import Gaps, lacking, loaded
 from jobs.driver.source import FileSource
 from jobs.runners.launch import Launch
 from pca_core import Model, methods
+from pca_core.base import keywords
 from pca_core.base.errors import InputError
 from pca_core.base.options import parse
 from pca_core.base.storage import Path
@@ -24,14 +25,21 @@ from pca_core.methods.base import Options
 from pca_core.summaries.digest import Digest
 from pca_core.tables.reading import Reading
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-def fit(inputs: Inputs, **options: Any) -> Model:
+    from jobs.driver import typed
+
+
+@keywords.verb(*Options.GROUPS, Reading, Launch)
+def fit(inputs: Inputs, **options: Unpack[typed.Fit]) -> Model:
     """PCA of files, folders, globs or URIs: `fit("hdfs:///sales", runner="hadoop", components=5)`."""
     with _source(inputs, options) as (source, settings):
         return Model.announced(methods.fit(source, settings))
 
 
-def calibrate(model: Model | Path, inputs: Inputs, **options: Any) -> Model:
+@keywords.verb(Gaps, Reading, Launch)
+def calibrate(model: Model | Path, inputs: Inputs, **options: Unpack[typed.Calibrate]) -> Model:
     """The same model, with outlier limits from every row of some ordinary input."""
     gaps, reading, launch = parse(options, Gaps, Reading, Launch)
     model = loaded(model)
@@ -49,15 +57,16 @@ def calibrate(model: Model | Path, inputs: Inputs, **options: Any) -> Model:
     return replace(model, read_limits=found.read_limits)
 
 
-def summarize(inputs: Inputs, **options: Any) -> Digest:
+@keywords.verb(*Options.GROUPS, Reading, Launch)
+def summarize(inputs: Inputs, **options: Unpack[typed.Fit]) -> Digest:
     """The job without the local step. `pca_core.solve` adds digests and makes a model of them."""
     with _source(inputs, options) as (source, settings):
         return methods.summarize(source, settings)
 
 
 @contextmanager
-def _source(inputs: Inputs, keywords: dict[str, Any]) -> Iterator[tuple[FileSource, Options]]:
-    reading, launch, *groups = parse(keywords, Reading, Launch, *Options.GROUPS)
+def _source(inputs: Inputs, given: Mapping[str, Any]) -> Iterator[tuple[FileSource, Options]]:
+    reading, launch, *groups = parse(given, Reading, Launch, *Options.GROUPS)
     options = Options(*groups)
     with opened(inputs, reading, options.intake.na_values, launch) as session:
         recipe, skipped = session.table.recipe(options.intake)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -17,7 +17,7 @@ from jobs.driver.session import Session
 from jobs.runners.launch import Launch
 from jobs.task.verbs import FILLED, Fill, Restore, Score
 from pca_core import Model, methods
-from pca_core.base import budget, notes
+from pca_core.base import budget, keywords, notes
 from pca_core.base.arrays import Rows, stack
 from pca_core.base.errors import InputError
 from pca_core.base.names import ROW_LABEL, ROW_LABELS, Names, find, matching, outside, positions
@@ -32,6 +32,11 @@ from pca_core.tables.reading import Reading
 from pca_core.tables.sink import Sink
 from pca_core.tables.table import Table
 from pca_core.tables.writer import ROWS, SCORES
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from jobs.driver import typed
 
 log = logging.getLogger("mrpca")
 
@@ -55,7 +60,8 @@ class Gaps(Group):
     na_values: tuple[str, ...] = option((), "spellings of a missing value, besides the fit's", metavar="A,B")
 
 
-def transform(model: Model | Path, inputs: Inputs, out: Path, **options: Any) -> int:
+@keywords.verb(Scoring, Shape, Gaps, *OUTPUT_GROUPS)
+def transform(model: Model | Path, inputs: Inputs, out: Path, **options: Unpack[typed.Transform]) -> int:
     """Write the scores of every row, and return how many there were."""
     scoring, shape, gaps, *_ = parse(options, Scoring, Shape, Gaps, *OUTPUT_GROUPS)
     model = _with_codes(loaded(model), gaps)
@@ -75,7 +81,7 @@ def transform(model: Model | Path, inputs: Inputs, out: Path, **options: Any) ->
         return Plan(verb, scorer.inputs, na_values, cells, SCORES, kept + made, record)
 
     na_values = model.recipe.intake.na_values
-    rows, counts = output.write(paths_of(inputs), out, options, na_values, plan)
+    rows, counts = output.write(paths_of(inputs), out, dict(options), na_values, plan)
     notes.tell(notes_on(counts))
     if scoring.outliers and rows:
         log.info(
@@ -85,7 +91,14 @@ def transform(model: Model | Path, inputs: Inputs, out: Path, **options: Any) ->
     return rows
 
 
-def reconstruct(model: Model | Path, inputs: Inputs, out: Path, **options: Any) -> int:
+@keywords.verb(
+    Scoring,
+    Shape,
+    Gaps,
+    *OUTPUT_GROUPS,
+    without=("outliers", "explain", "cos2", "normalize", "alpha", "vector"),
+)
+def reconstruct(model: Model | Path, inputs: Inputs, out: Path, **options: Unpack[typed.Reconstruct]) -> int:
     """Write rows in their original units, from rows or from their scores, and return how many."""
     scoring, shape, gaps, *_ = parse(options, Scoring, Shape, Gaps, *OUTPUT_GROUPS)
     if stray := sorted({*scoring.given(), *shape.given()} - {"--whiten", "--keep"}):
@@ -102,12 +115,13 @@ def reconstruct(model: Model | Path, inputs: Inputs, out: Path, **options: Any) 
         session.table, cells = session.table.matched(model.recipe), _cells(kept, aliases, scorer.labelled)
         return Plan(Restore(scorer, aliases, from_rows=True), scorer.inputs, na_values, cells, *written)
 
-    rows, counts = output.write(paths_of(inputs), out, options, na_values, plan)
+    rows, counts = output.write(paths_of(inputs), out, dict(options), na_values, plan)
     notes.tell(notes_on(counts))
     return rows
 
 
-def impute(model: Model | Path, inputs: Inputs, out: Path, **options: Any) -> int:
+@keywords.verb(Gaps, *OUTPUT_GROUPS)
+def impute(model: Model | Path, inputs: Inputs, out: Path, **options: Unpack[typed.Impute]) -> int:
     """Write the input again with the gaps of the model's columns filled, and return how many rows it has."""
     gaps, *_ = parse(options, Gaps, *OUTPUT_GROUPS)
     model = _with_codes(loaded(model), gaps)
@@ -124,13 +138,14 @@ def impute(model: Model | Path, inputs: Inputs, out: Path, **options: Any) -> in
             Fill(scorer, {}, parsed), features, na_values, _cells(names, {}, scorer.labelled), ROWS, names, {}
         )
 
-    rows, counts = output.write(paths_of(inputs), out, options, na_values, plan)
+    rows, counts = output.write(paths_of(inputs), out, dict(options), na_values, plan)
     log.info(f"Filled {counts[FILLED]:,} gap{'s' * (counts[FILLED] != 1)}")
     return rows
 
 
-def sample(model: Model, inputs: Inputs, cells: Names = (), **options: Any) -> Sampled:
-    """For a report, a small input or rows from all over a large one: the model's columns, and some `cells`."""
+@keywords.verb(Gaps, Reading, Launch)
+def sample(model: Model, inputs: Inputs, cells: Names = (), **options: Unpack[typed.Calibrate]) -> Sampled:
+    """For a report, a small input or rows from all over a large one: the model's columns and some `cells`."""
     gaps, reading, launch = parse(options, Gaps, Reading, Launch)
     scorer = Scorer((model := _with_codes(model, gaps)).recipe, model.projection, Scoring())
     with opened(inputs, reading, na_values := model.recipe.intake.na_values, launch) as session:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextvars import ContextVar
 from dataclasses import Field, fields
 from functools import wraps
@@ -19,7 +19,7 @@ from pca_core.base.options import Group
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-FLAGS = ContextVar("flags", default=True)  # the command line sets this, and messages then stay as written
+FLAGS = ContextVar("flags", default=False)  # the command line sets this, and messages then stay as written
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.|'"'"')*'|"(?:[^"\\]|\\.)*")"""
 _TOKEN = rf"""{_QUOTED}|[.,](?=[ ,;)]|$)|[^\s'";()]*[^\s'";().,:]"""
@@ -34,16 +34,17 @@ def verb(*groups: type[Group], without: tuple[str, ...] = (), **types: str) -> C
     specs = {spec.name: spec for group in groups for spec in fields(group) if spec.name not in without}
 
     def decorate(function: F) -> F:
+        own = signature(function)
+
         @wraps(function)
         def reworded(*arguments: Any, **keywords: Any) -> Any:
             try:
                 return function(*arguments, **keywords)
             except (InputError, JobError) as error:
-                error.args = (spelled(str(error)),)
+                error.args = (spelled(str(error), own.parameters),)
                 raise
 
         if specs:
-            own = signature(function)
             added = (
                 Parameter(
                     name, Parameter.KEYWORD_ONLY, default=x.default, annotation=types.get(name, _type(x))
@@ -65,8 +66,8 @@ def _type(spec: Field[Any]) -> str:
     return "str | Iterable[str | float] | None" if spec.default == () else str(spec.type)
 
 
-def spelled(message: str) -> str:
-    """A message for whoever is listening."""
+def spelled(message: str, parameters: Container[str] = ()) -> str:
+    """A message for whoever is listening. A flag may stand for a keyword, or for one of `parameters`."""
     if FLAGS.get() or "--" not in message:
         return message
     specs = {spec.name: spec for group in Group.__subclasses__() for spec in fields(group)}
@@ -75,6 +76,7 @@ def spelled(message: str) -> str:
         parts.append(message[done : found.start()])
         spec = specs.get((found[2] or "").replace("-", "_"))
         text, done = _keyword(spec, found) if spec else (found[0], found.end())
+        text = found[2] if not spec and found[2] in parameters else text
         parts.append(text + "," * ("=" in text and message.startswith(" --", done)))
     return "".join(parts) + message[done:]
 

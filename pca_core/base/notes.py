@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from pca_core.base.keywords import spelled
+
 _listener: ContextVar[list[str] | None] = ContextVar("listener", default=None)
 
 
@@ -24,7 +26,7 @@ def tell(texts: Iterable[str], kind: type[Note] = Note) -> None:
     for text in texts:
         if (heard := _listener.get()) is not None:
             heard.append(text)
-        warnings.warn(text, kind, stacklevel=_callers_level())
+        warnings.warn(spelled(text), kind, stacklevel=_callers_level())
 
 
 @contextmanager

@@ -57,6 +57,12 @@ class Transform(TypedDict, total=False):
     alpha: float
 
 
+class Plot(TypedDict, total=False):
+    color: str | None
+    label: str | None
+    axes: str | Iterable[str | float] | None
+
+
 class Export(TypedDict, total=False):
     to: Literal["json", "sql", "onnx"] | None
     whiten: bool

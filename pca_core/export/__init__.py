@@ -1,4 +1,4 @@
-"""Models in the forms of other programs. They hold the recipe and the projection, and no sums or rows."""
+"""Models in the forms of other programs. They hold no sums or rows, and their writers are imported on use."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from pca_core.base import storage
 from pca_core.base.errors import InputError, require_extra
 from pca_core.base.options import Group, option, parse
 from pca_core.base.storage import Path, guard
-from pca_core.export import json
-from pca_core.export.formula import MARK, Formula
 from pca_core.models.solution import Solution
 
 FORMS = ("json", "sql", "onnx")
@@ -36,6 +34,9 @@ class Query(Group):
 
 def exported(model: Solution, **options: Any) -> str | bytes:
     """Text, or for ONNX bytes."""
+    from pca_core.export import json
+    from pca_core.export.formula import Formula
+
     exporting, query = parse(options, Exporting, Query)
     if exporting.to is None:
         raise InputError("say which form to write: --to json, --to sql or --to onnx")
@@ -59,6 +60,8 @@ def exported(model: Solution, **options: Any) -> str | bytes:
 
 def write(model: Solution, path: Path, overwrite: bool = False, **options: Any) -> None:
     """Write atomically, to a local path or an hdfs:// or s3:// URI. An export replaces only an export."""
+    from pca_core.export.formula import MARK
+
     uri = guard.require_place(path, "model export", lambda x: MARK.encode() in storage.read(x, 40), overwrite)
     extension = uri.rpartition(".")[2].lower()
     content = exported(model, **({"to": extension} if extension in FORMS else {}) | options)

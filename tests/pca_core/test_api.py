@@ -3,10 +3,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import pca_core
-from pca_core import InputError
+from pca_core import InputError, report
 from tests.reference import correlated, svd_pca
 
 
@@ -62,3 +63,10 @@ def test_a_notebook_shows_a_model_and_names_stay_text(options):
     text = "".join(card.itertext())
     assert f"{model.explained_variance_ratio[:3].sum():.1%}" in text
     assert ("<script>" in text and "Loadings (12 x 3 of 3" in text) == ("kernel" not in options)
+
+
+@pytest.mark.parametrize("name", report.PLOTS)
+def test_each_plot_is_drawn_on_the_axes_given(name):
+    frame, (other, ax) = pd.DataFrame(correlated(60, 5)), Figure().subplots(2)
+    assert pca_core.fit(frame, components=2).plot(name, frame, ax) is ax
+    assert (ax.has_data(), other.has_data()) == (True, False)

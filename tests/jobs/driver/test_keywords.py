@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import jobs.driver.verbs
+import jobs
 import pca_core
 from pca_core import InputError
-from pca_core.base import keywords
+from pca_core.base import keywords, notes
 from scripts import keywords as generator
 from tests.commands import mrpca, save
 from tests.reference import correlated
@@ -33,7 +33,8 @@ def test_help_shows_each_keyword_with_its_type_default_and_meaning():
 
 
 def test_the_types_for_editors_are_up_to_date():
-    assert generator.PATH.read_text() == generator.source(), "run python -m scripts.keywords"
+    for path, verbs in generator.FILES.items():
+        assert path.read_text() == generator.source(verbs), "run python -m scripts.keywords"
 
 
 @pytest.mark.parametrize("name", jobs.__all__)
@@ -87,7 +88,15 @@ def test_errors_name_keywords(options, message):
     ],
 )
 def test_flags_become_keywords_and_other_text_stays(written, spelled):
+    assert jobs.fit  # whose options are known once it is imported
     assert keywords.spelled(written) == spelled
+
+
+def test_a_verbs_own_parameters_and_its_notes_lose_their_dashes_too():
+    with pytest.raises(InputError, match="give some with data$"):
+        pca_core.fit(X).plot("scores", color="x1")
+    with pytest.warns(pca_core.Note, match="^more passes would"):
+        notes.tell(["more --passes would settle it"])
 
 
 def test_the_advice_works_as_printed_in_python_and_the_command_keeps_its_flags(tmp_path):
