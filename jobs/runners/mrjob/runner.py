@@ -84,7 +84,7 @@ class StreamingRunner:
         adds = job([]).steps()[0].has_explicit_reducer
         mappers = len(tasks) + sum(-(-whole.size // size) for whole in piped.values())
         defaults = self._defaults(table, work, sizing.jobconf(table, work, mappers, adds))
-        essentials = self._essentials(folder, list(code), size, table.size // size + 1, adds)
+        essentials = self._essentials(folder, size, table.size // size + 1, adds)
         script = job.mr_job_script() if self._here else f"{folder}/{_script(job).name}"
         try:
             self._mrjob.run(job, script, inputs, f"{folder}/output", defaults, essentials, progress.reached)
@@ -108,7 +108,7 @@ class StreamingRunner:
         variables = sizing.ONE_THREAD | ({} if self._here else sizing.IN_CONTAINER | s3_settings())
         return {"jobconf": jobconf, "cmdenv": variables}
 
-    def _essentials(self, folder: str, code: list[str], split_size: int, splits: int, adds: bool) -> Opts:
+    def _essentials(self, folder: str, split_size: int, splits: int, adds: bool) -> Opts:
         """And those that they do not."""
         jobconf = {
             "mapreduce.input.fileinputformat.split.minsize": split_size,
@@ -129,7 +129,7 @@ class StreamingRunner:
                 "num_cores": cores,
                 "local_tmp_dir": self._scratch,
             }
-        shipped = [f"{folder}/{name}#{name}" for name in (streaming.BRIEF, *code)]
+        shipped = [f"{folder}/{name}#{name}" for name in (streaming.BRIEF, CODE, WRAPPER.name)]
         private = {"hadoop_tmp_dir": folder} if self._launch.runner == "hadoop" else {}
         return {"jobconf": jobconf, "cmdenv": {"PYTHONPATH": CODE}, "upload_files": shipped, **private}
 

@@ -26,10 +26,6 @@ _KINDS = {
 }
 
 
-class Refused(OSError):
-    """The NameNode said no, so trying again would not help."""
-
-
 @contextmanager
 def at(uri: str) -> Iterator[tuple[Any, str]]:
     """The client for a place, and the place's path there."""
@@ -59,7 +55,7 @@ def _plain(error: BaseException, uri: str, service: str) -> OSError:
     if re.search("GSSAPI|SASL", text):
         return PermissionError(f"{uri}: Kerberos did not let us in to {service}; run kinit ({text[:200]})")
     if java := re.search(r"([\w$]+(?:Exception|InvalidToken))\W+(.*)", text):
-        kind = next((kind for names, kind in _KINDS.items() if re.search(names, java[1])), Refused)
+        kind = next((kind for names, kind in _KINDS.items() if re.search(names, java[1])), OSError)
         return kind(f"{uri}: " + java[2].replace('\\"', '"').removesuffix('")'))
     if isinstance(error, FileNotFoundError | FileExistsError):
         return type(error)(f"{uri}: {'no such file' if isinstance(error, FileNotFoundError) else 'exists'}")

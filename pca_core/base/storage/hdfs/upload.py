@@ -21,12 +21,12 @@ from threading import Thread
 from typing import Any
 
 from pca_core.base.storage.hdfs import config
-from pca_core.base.storage.hdfs.namenode import Refused, at
+from pca_core.base.storage.hdfs.namenode import at
 
 MB = 1 << 20
 KEPT_BYTES = 1024 * MB  # on local disk. A larger file goes straight to Hadoop's client, if there is one
-DRAWS = 40
-PAIRED_DRAWS = 3  # that ask for two copies at least
+DRAWS = 4  # few, as the NameNode keeps a block's room for each failed one, for some minutes
+DRAWS_ALONE = 40  # without Hadoop's client
 DRAWING_SECONDS = 5  # about what it costs to start Hadoop's client
 STALL_SECONDS = 10
 SMALL_JVM = "-Xmx128m -XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=32m"  # beside a task
@@ -34,13 +34,12 @@ SMALL_JVM = "-Xmx128m -XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize
 
 class Upload(io.RawIOBase):
     def __init__(self, uri: str, mode: int) -> None:
+        self._kept: Any = SpooledTemporaryFile(16 * MB)  # noqa: SIM115
+        self._put: _Put | None = None
         conf = config.settings()
         self._uri, self._mode, self._size, self._program = uri, mode, 0, config.program()
         self._copies = int(conf["dfs.replication"]) if "dfs.replication" in conf else None
         self._block = _bytes(conf["dfs.blocksize"]) if "dfs.blocksize" in conf else None
-        self._kept: Any = SpooledTemporaryFile(16 * MB)  # noqa: SIM115
-        self._put: _Put | None = None
-        self._writer: Any = None
         self._writer = self._create(self._copies, overwrite=False)
 
     def writable(self) -> bool:
@@ -77,18 +76,18 @@ class Upload(io.RawIOBase):
 
     def _deliver(self) -> None:
         deadline = time.monotonic() + DRAWING_SECONDS
-        for draw in range(1, DRAWS + 1):
+        for draw in range(1, DRAWS_ALONE + 1):
             try:
                 self._send(STALL_SECONDS + 2 * draw)  # ever longer, as the network may only be slow
                 break
-            except (Refused, PermissionError, FileNotFoundError):
+            except (PermissionError, FileNotFoundError):
                 raise
             except OSError:
                 if self._program and (draw == DRAWS or time.monotonic() > deadline):
                     return self._hand_over(self._program)
-                if draw == DRAWS:
+                if draw == DRAWS_ALONE:
                     raise
-            self._draw_again(least=2 if draw < PAIRED_DRAWS else 1)
+            self._draw_again(least=2 if draw < DRAWS else 1)
         if draw > 1:
             with at(self._uri) as (client, path):
                 client.set_replication(path, self._copies)

@@ -139,7 +139,7 @@ def test_a_datanode_killed_in_the_middle_of_a_long_file(folder, kill, monkeypatc
 
 
 def test_a_task_writes_through_hadoops_client_within_its_container(folder, data, kill):
-    """With no draw of fewer nodes, which cannot help either where a task's own DataNode is the dead one."""
+    """With four copies, every draw has the dead node, as when that is the task's own."""
     jobs.fit(data[0]).save("m.npz")
     node_python()
     kill("datanode1")
