@@ -12,7 +12,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from pyspark import SparkContext
 from pyspark.sql import SparkSession
+from pyspark.sql.utils import is_remote
 
 from jobs.runners import sizing
 from jobs.runners.launch import Launch
@@ -56,10 +58,12 @@ class SparkRunner:
             raise InputError(
                 f"{flag} is not for -r spark, which takes --spark-master and -D spark.NAME=VALUE"
             )
-        if session := SparkSession.getActiveSession() or SparkSession._instantiatedSession:
+        if is_remote():
+            raise InputError("-r spark cannot use Spark Connect; give a Spark frame to pca_core.fit instead")
+        if SparkContext._active_spark_context:
             if options:
                 raise InputError("a Spark session is running, and keeps its settings; give none, or stop it")
-            yield cls(launch, session)
+            yield cls(launch, SparkSession.builder.getOrCreate())
             return
         with _new_session(launch, **options) as session:
             yield cls(launch, session)

@@ -69,7 +69,7 @@ class Hadoop(Adapter, HadoopJobRunner):
 
     def diagnosis(self) -> str:
         cause = cause_in(self._said) or (self._job_id and cause_in(self._history()))
-        telling = [x for x in self._said if re.search("Exception|ERROR|state (FAILED|KILLED)", x)]
+        telling = [x for x in self._said if re.search("Exception|state (FAILED|KILLED)", x)]
         cause = cause or " ".join(telling[:1] or list(self._said)[-1:]).strip()[:300]
         if not self._job_id:
             return f"Hadoop said: {cause}"
@@ -115,7 +115,7 @@ class Hadoop(Adapter, HadoopJobRunner):
             self._waiting = True
             log.warning("Hadoop is waiting for %s to answer", found[1])
         elif not line.startswith("\t"):  # a Java trace, or a counter
-            self._said.append(line)
+            self._said.append(re.sub(r"^[-/\d]+ [:,\d]+ [A-Z]+ [\w.]+: ", "", line))
 
     def _history(self) -> list[str]:
         """The client prints the diagnostics of every attempt at a task but the last."""

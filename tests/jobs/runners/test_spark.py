@@ -1,5 +1,6 @@
 """`-r spark`, in the tests' session and in new ones: `make test-spark`."""
 
+import fcntl
 import gzip
 import os
 import re
@@ -62,6 +63,15 @@ def test_em_and_calibration(spark, data, tmp_path):
     assert_allclose(model.eigenvalues, np.linalg.eigvalsh(em(rows)[1])[::-1] * 200 / 199, rtol=1e-6)
     model = jobs.calibrate(jobs.fit(data, components=2), data, **ON_SPARK)
     assert model.transform(FRAME, outliers=True, alpha=0.05)["outlier"].mean() == pytest.approx(0.05, rel=0.1)
+
+
+def test_a_file_that_only_the_launcher_has_is_refused(spark, data, monkeypatch):
+    monkeypatch.setattr("jobs.runners.spark._is_local", lambda master: False)
+    with (data / "3.parquet").open("rb") as file:
+        ours = fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, 900)
+    with pytest.raises(InputError, match=f"executors cannot see /proc/self/fd/{ours}"):
+        jobs.fit(f"/proc/self/fd/{ours}", runner="spark")
+    os.close(ours)
 
 
 def test_a_running_session_keeps_its_settings(spark, data):

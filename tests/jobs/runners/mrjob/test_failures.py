@@ -182,4 +182,6 @@ def test_the_namenode_fails_over_during_transform(folder, data, tmp_path):
         assert_scored_once(f"{folder}/out")
     finally:
         subprocess.run([CLUSTER, "revive", "namenode1"], check=True)
-        hadoop("haadmin", "-failover", 2, 1, program="hdfs")
+        hadoop("haadmin", "-transitionToStandby", 2, program="hdfs")
+        hadoop("haadmin", "-transitionToActive", 1, program="hdfs")
+        hadoop("dfsadmin", "-safemode", "wait", program="hdfs")
