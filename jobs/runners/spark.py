@@ -43,7 +43,7 @@ class SparkRunner:
         self.job_ids = [context.applicationId]
         budget = Budget.of(launch.memory or (None if self._here else sizing.NODE_MEMORY))
         self.memory = budget.readers // (self._slots if self._here else 1)
-        executors.ship(session, "pca_core", "jobs")
+        executors.ship(session, "jobs")
 
     @classmethod
     @contextmanager
@@ -75,7 +75,9 @@ class SparkRunner:
         try:
             with executors.explained():
                 values = executors.mapped(self._numbers(len(tasks)), mapper)
-                outcomes = executors.reduced(values, len(tasks), work.action.state_bytes, task.reducer)
+                outcomes = executors.reduced(
+                    values, len(tasks), lambda _: work.action.state_bytes, task.reducer
+                )
         except JobError as error:
             said = re.findall(task.REASON + r"(\S+)", str(error.__cause__))
             raise failure((WIRE.decode(base64.b64decode(x)) for x in said), table) or error from None

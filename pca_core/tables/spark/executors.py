@@ -29,16 +29,16 @@ Batches = Iterator[pa.RecordBatch]
 _shipped: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
 
 
-def ship(session: Any, *packages: str) -> None:
+def ship(session: Any, package: str) -> None:
     """Executors need our libraries, but not mrpca."""
     connect = "connect" in type(session).__module__
-    done = _shipped.setdefault(session if connect else session.sparkContext, set())
-    for package in (package for package in packages if package not in done):
-        if connect:
-            session.addArtifacts(_zip(package), pyfile=True)
-        else:
-            session.sparkContext.addPyFile(_zip(package))
-        done.add(package)
+    if package in (done := _shipped.setdefault(session if connect else session.sparkContext, set())):
+        return
+    if connect:
+        session.addArtifacts(_zip(package), pyfile=True)
+    else:
+        session.sparkContext.addPyFile(_zip(package))
+    done.add(package)
 
 
 def partition() -> int:
@@ -48,6 +48,7 @@ def partition() -> int:
 
 
 def in_arrow(frame: Any, function: Callable[[Batches], Batches], schema: Any) -> Any:
+    ship(frame.sparkSession, "pca_core")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*support pandas")  # of which Arrow batches need nothing
         return frame.mapInArrow(function, schema)
@@ -64,9 +65,11 @@ def mapped(frame: Any, mapper: Callable[[Batches], bytes]) -> Any:
     return in_arrow(frame, run, VALUES)
 
 
-def reduced(values: Any, count: int, size: int, add: Callable[[Iterable[bytes]], bytes]) -> list[bytes]:
-    """Some `count` values of this size, added on the executors until they are few enough to collect."""
-    while count > 1 and count * size > COLLECTED_BYTES:
+def reduced(
+    values: Any, count: int, size: Callable[[int], float], add: Callable[[Iterable[bytes]], bytes]
+) -> list[bytes]:
+    """Add `count` values on the executors until they can be collected. Each of k takes `size(k)` bytes."""
+    while count > 1 and count * size(count) > COLLECTED_BYTES:
         count = isqrt(count)
         groups = values.repartition(count, "key").sortWithinPartitions("key")
         values = mapped(groups, lambda batches: add(x.as_py() for batch in batches for x in batch["value"]))

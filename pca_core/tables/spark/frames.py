@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from pkgutil import walk_packages
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from pca_core.base import budget
@@ -30,10 +31,12 @@ from pca_core.summaries.tally import NOTHING, Tally
 from pca_core.tables import frames, series, where
 from pca_core.tables.memory import MemorySource
 from pca_core.tables.queries import HEAD_ROWS
-from pca_core.tables.spark import executors
+from pca_core.tables.spark import executors, transport
 from pca_core.tables.spark.executors import Batches
+from pca_core.tables.spark.transport import Packing
 
 SKEW = 4  # times its even share of the sample, that a partition offers
+DRAW_BYTES = 8 * budget.SAMPLE_CELLS  # the most that a whole sample takes
 MANY_PARTITIONS = 1000  # assumed of a Spark Connect frame, which does not say
 
 
@@ -50,8 +53,13 @@ class SparkSource(MemorySource):
             count = self._frame.rdd.getNumPartitions() if hasattr(self._frame, "_jdf") else MANY_PARTITIONS
             share = min(SKEW / min(max(count, 1), 16 * SKEW), 1) * (self.sights is NOTHING)
             brief = _wire().encode((self.recipe, self._options.intake, summarizer, share))
-            tallies = executors.mapped(_plain(self._frame), partial(_tally, brief, self._frame.columns))
-            total = _total(executors.reduced(tallies, count, summarizer.summary_bytes, _added))
+            sent, packing = transport.packed(self._frame)
+            tallies = executors.mapped(sent, partial(_tally, brief, packing))
+
+            def size(values: int) -> float:
+                return summarizer.summary_bytes + min(share * count / values, 1) * DRAW_BYTES
+
+            total = _total(executors.reduced(tallies, count, size, _added))
         self.sights = total.sights if share else self.sights
         if total.extremes:
             total.extremes.refuse_codes(self.recipe.features, _where)
@@ -68,9 +76,9 @@ class SparkSource(MemorySource):
     def sample(self) -> Block:
         with executors.explained():
             share = budget.sample_rows(self.recipe.width) / max(self._frame.count(), 1)
-            drawn = _as_files(self._frame.sample(fraction=min(share, 1.0), seed=0)).collect()
-        if drawn:
-            self._tables = series.of(pa.concat_tables(map(_opened, drawn)), self._options.intake)
+            drawn = transport.collected(self._frame.sample(fraction=min(share, 1.0), seed=0))
+        if len(drawn):
+            self._tables = series.of(drawn, self._options.intake)
         return super().sample()
 
 
@@ -85,15 +93,16 @@ def transformed(frame: Any, verb: Callable[[Scorer, Any], Any], scorer: Scorer, 
     if clashes := [field.name for field in kept if field.name in results.names]:
         raise InputError(f"the frame has its own column {listed(clashes)}; rename or drop it")
     schema = StructType([*kept, *(StructField(x.name, x.dataType) for x in results)])
-    run = partial(_transform, verb, _wire().encode(scorer), frame.columns, [field.name for field in kept])
-    return executors.in_arrow(_plain(frame), run, schema)
+    sent, packing = transport.packed(frame)
+    run = partial(_transform, verb, _wire().encode(scorer), packing, [field.name for field in kept])
+    return executors.in_arrow(sent, run, schema)
 
 
-def _tally(brief: bytes, names: list[str], batches: Batches) -> bytes:
+def _tally(brief: bytes, packing: Packing, batches: Batches) -> bytes:
     """The mapper. In a first pass it is told about what share of the rows its partition has."""
     (recipe, intake, summarizer, share), total = _wire().decode(brief), NOTHING
     size, number, seen = summarizer.block_rows(recipe.width), executors.partition(), set[str]()
-    for first, table in _tables(batches, names):
+    for first, table in transport.tables(batches, packing):
         rows = frames.reader(
             table := where.filtered(table, intake.where, intake.na_values) if intake.where else table,
             recipe.inputs,
@@ -107,7 +116,15 @@ def _tally(brief: bytes, names: list[str], batches: Batches) -> bytes:
                 X = rows(start - first, size)
                 part = share * X.shape[0] / (start + X.shape[0])
                 total += Tally.of(X, recipe, summarizer, f"{number}:{start}", locate, part)
-    return _wire().encode(total.naming(seen))
+    return _wire().encode(_thinned(total.naming(seen), share))
+
+
+def _thinned(tally: Tally, share: float) -> Tally:
+    """With no more of the sample than this share, as every partition sends some."""
+    if (draw := tally.draw) is None:
+        return tally
+    few = dataclasses.replace(draw, size=math.ceil(share * draw.size)).thinned()
+    return dataclasses.replace(tally, draw=dataclasses.replace(few, size=draw.size))
 
 
 def _total(tallies: Iterable[bytes]) -> Tally:
@@ -116,25 +133,17 @@ def _total(tallies: Iterable[bytes]) -> Tally:
 
 def _added(tallies: Iterable[bytes]) -> bytes:
     """The reducer."""
-    return _wire().encode(_total(tallies))
+    return _wire().encode(_thinned(_total(tallies), 1))
 
 
 def _transform(
-    verb: Callable[[Scorer, Any], Any], brief: bytes, names: list[str], kept: list[str], batches: Batches
+    verb: Callable[[Scorer, Any], Any], brief: bytes, packing: Packing, kept: list[str], batches: Batches
 ) -> Batches:
     scorer = _wire().decode(brief)
-    for first, table in _tables(batches, names):
+    for first, table in transport.tables(batches, packing):
         with _located(first):
             results = verb(scorer, table)
         yield from pa.table([*table.select(kept), *results], names=kept + results.column_names).to_batches()
-
-
-def _tables(batches: Batches, names: list[str]) -> Iterator[tuple[int, pa.Table]]:
-    """Each with its own names again, and with the number of its first row."""
-    first = 0
-    for batch in filter(len, batches):
-        yield first, pa.Table.from_arrays(batch.columns, names)
-        first += len(batch)
 
 
 def head(frame: Any) -> pa.Table:
@@ -142,39 +151,13 @@ def head(frame: Any) -> pa.Table:
     if frame.isStreaming:
         raise InputError("this frame is a stream; fit a batch frame, and transform inside foreachBatch")
     with executors.explained():
-        executors.ship(frame.sparkSession, "pca_core")
-        found = _as_files(frame, HEAD_ROWS).take(1)
-    return _opened(found[0]) if found else to_arrow_schema(frame.schema).empty_table()
-
-
-def _as_files(frame: Any, first: int | None = None) -> Any:
-    """A frame of Arrow files that hold its rows, or only the `first` of each partition."""
-    names = frame.columns
-
-    def write(batches: Batches) -> Batches:
-        for _, table in _tables(batches, names):
-            with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as file:
-                file.write(table.slice(0, first))
-            yield pa.record_batch({"file": pa.array([sink.getvalue().to_pybytes()], pa.binary())})
-            if first:
-                return
-
-    return executors.in_arrow(_plain(frame), write, "file binary")
-
-
-def _opened(row: Any) -> pa.Table:
-    return pa.ipc.open_stream(bytes(row.file)).read_all()
-
-
-def _plain(frame: Any) -> Any:
-    """Spark takes a dot in a name for a path."""
-    return frame.toDF(*(f"c{j}" for j in range(len(frame.columns))))
+        return transport.collected(frame.limit(HEAD_ROWS))
 
 
 def _only(frame: Any, fields: list[str]) -> Any:
     wanted = set(fields)
-    plain = (f"c{j}" for j, name in enumerate(frame.columns) if name in wanted)
-    return _plain(frame).select(*plain).toDF(*fields)
+    places = [f"c{j}" for j, name in enumerate(frame.columns) if name in wanted]
+    return frame if fields == frame.columns else transport.plain(frame).selectExpr(*places).toDF(*fields)
 
 
 def _fields(frame: Any, columns: Names) -> list[str]:

@@ -29,7 +29,16 @@ def frame(spark):
 
 @pytest.fixture
 def never_collected(frame, monkeypatch):
-    for name in ("toPandas", "toArrow", "_collect_as_arrow", "__arrow_c_stream__", "toLocalIterator"):
+    """The driver may have only the first rows."""
+    whole = type(frame)._collect_as_arrow
+
+    def few(*arguments, **keywords):
+        batches = whole(*arguments, **keywords)
+        assert sum(map(len, batches)) <= 256
+        return batches
+
+    monkeypatch.setattr(type(frame), "_collect_as_arrow", few)
+    for name in ("__arrow_c_stream__", "toLocalIterator"):
         monkeypatch.setattr(type(frame), name, None, raising=False)
 
 
@@ -58,6 +67,24 @@ def test_nulls_integers_and_decimals(spark):
     frame = spark.createDataFrame(cells, "a int, b double, c double")
     frame = frame.withColumn("c", frame.c.cast("decimal(9,2)"))
     assert_is_pca_of(pca_core.fit(frame, missing="drop"), np.delete(rows, 3, axis=0))
+
+
+def test_many_columns_of_one_type_keep_their_values_and_nulls(spark):
+    """They travel as arrays. Only the doubles are features; the others must pass through as they are."""
+    rows, big = correlated(300, 20), 2**60
+    cells = [
+        [
+            x
+            for j, value in enumerate(row)
+            for x in (None if i == j else value, None if i == j + 1 else big + i + j)
+        ]
+        for i, row in enumerate(rows.tolist())
+    ]
+    frame = spark.createDataFrame(cells, ", ".join(f"x{j} double, n{j} long" for j in range(20)))
+    assert_is_pca_of(model := pca_core.fit(frame, columns=["x*"], missing="drop", components=2), rows[20:])
+    found = model.transform(frame).collect()
+    assert [list(row[:20]) for row in found] == [row[1::2] for row in cells]
+    assert_allclose([row[20:] for row in found[20:]], svd_pca(rows[20:])[2][:, :2], atol=1e-9)
 
 
 @pytest.mark.parametrize("form", ["array", "vector"])
@@ -102,7 +129,7 @@ def test_a_filter(frame):
     assert_is_pca_of(pca_core.fit(frame, where="label >= 'r1500'"), X[1500:])
 
 
-def test_outliers_are_explained_and_limits_calibrated(spark, frame, never_collected):
+def test_outliers_are_explained_and_limits_calibrated(spark, frame):
     model = pca_core.fit(frame, components=2)
     for limited in model, model.calibrate(frame):
         flags = [row.outlier for row in limited.transform(frame, outliers=True, alpha=0.05).collect()]
@@ -112,6 +139,18 @@ def test_outliers_are_explained_and_limits_calibrated(spark, frame, never_collec
     found = model.transform(rows, explain=True).collect()
     assert [row.outlier for row in found] == [False, True]
     assert found[1].cause == NAMES[2]
+
+
+def test_the_sample_for_limits_stands_for_uneven_partitions(spark):
+    """Four fifths of the rows are in one partition of twenty, and only the others have heavy tails."""
+    rng = np.random.default_rng(0)
+    rows = np.vstack([rng.normal(size=(80_000, 3)), rng.standard_t(5, size=(20_000, 3)) * 2]) @ rng.normal(
+        size=(3, 3)
+    )
+    parts = [spark.createDataFrame(pd.DataFrame(x)) for x in (rows[:80_000], rows[80_000:])]
+    model = pca_core.fit(parts[0].coalesce(1).union(parts[1].repartition(19)), components=2)
+    flags = model.transform(pd.DataFrame(rows), outliers=True, alpha=0.05)["outlier"]
+    assert flags.mean() == pytest.approx(0.05, rel=0.2)
 
 
 def test_gaps_are_filled_and_rows_restored(spark):
