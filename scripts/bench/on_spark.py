@@ -58,8 +58,14 @@ def written_by(spark: Any, rows: int, cache: Path) -> str:
 
 
 def exact(path: str) -> Any:
-    correlations = np.corrcoef([column.to_numpy() for column in pyarrow.dataset.dataset(path).to_table()])
-    return np.linalg.eigvalsh(correlations)[::-1][:K] / len(correlations)
+    """The data's means are near zero, so plain sums are exact enough."""
+    n, sums, products = 0, 0, 0
+    for batch in pyarrow.dataset.dataset(path).to_batches(batch_readahead=1, fragment_readahead=1):
+        X = np.column_stack(batch.columns)
+        n, sums, products = n + len(X), sums + X.sum(axis=0), products + X.T @ X
+    scatter = products - np.outer(sums, sums) / n
+    lengths = np.sqrt(scatter.diagonal())
+    return np.linalg.eigvalsh(scatter / np.outer(lengths, lengths))[::-1][:K] / len(lengths)
 
 
 def main() -> None:
@@ -82,6 +88,7 @@ def main() -> None:
             return
         timed = {name: run for name, run in programs(spark).items() if name not in arguments.skip}
         runs, answers = {name: list[float]() for name in timed}, {}
+        shares = exact(path)  # which also brings the files into the page cache
         for run in timed.values():
             run(small)
         for _ in range(arguments.repeats):
@@ -89,7 +96,8 @@ def main() -> None:
                 start = time.perf_counter()
                 answers[name] = run(path)[:K]
                 runs[name].append(time.perf_counter() - start)
-    shares, seconds = exact(path), {name: median(times) for name, times in runs.items()}
+                print(f"{name}: {runs[name][-1]:.1f} s", file=sys.stderr)
+    seconds = {name: median(times) for name, times in runs.items()}
     best = min((value for name, value in seconds.items() if name not in TARGETS), default=np.nan)
     print("| Program | Seconds | Spark ML's best over this | Target | Error |\n|---|" + "--:|" * 4)
     for name, value in seconds.items():
