@@ -108,7 +108,8 @@ class PCA(decomposition.PCA):
         self._forget()
         source, options = self._source(X, sample_weight, reset=True, fewest=2)
         if options.analysis.count:
-            return self._adopt(methods.fit(source, options), options.analysis.count)
+            with _sklearns_words():
+                return self._adopt(methods.fit(source, options), options.analysis.count)
         solution, k = self._solved(_summed(source, enough=True))
         return self._adopt(alarms.updated(solution, source.sights.draw), k)
 
@@ -187,26 +188,27 @@ class PCA(decomposition.PCA):
         self._validate_params()
         X = self._checked(X, reset, fewest)
         self._dtype: Any = X.dtype if reset else np.promote_types(X.dtype, self._dtype)
-        p, k = X.shape[1], self.n_components
+        p = X.shape[1]
         self._require_at_most(min(X.shape) if fewest > 1 and weights is None else p)
         names, intake = tuple(getattr(self, "feature_names_in_", ())) or numbered(p), Intake(as_is=True)
         if weights is not None:
             weights = _check_sample_weight(weights, X, dtype=np.float64, ensure_non_negative=True)
             X, weights = (X, weights) if weights.all() else (X[weights > 0], weights[weights > 0])
             intake = replace(intake, weights=series.WEIGHTS)
-        analysis, method = Analysis(scale=self.scale), Method()
-        if (
-            p > methods.AUTO_COLUMNS
-            and self.svd_solver not in EXACT
-            and isinstance(k, Integral)
-            and 0 < int(k) < min(X.shape) / 2
-        ):
-            analysis = analysis.but(components=k, rotate=self.rotate)
-            method = Method(
-                seed=0 if self.random_state is None else check_random_state(self.random_state).randint(2**31)
-            )
-        options = Options(intake, analysis, method, KernelOptions())
+        options = Options(intake, Analysis(scale=self.scale), Method(), KernelOptions())
+        if p > methods.AUTO_COLUMNS:
+            options = self._sketching(options, *X.shape)
         return memory.MemorySource(X, options, Recipe(names, intake), weights), options
+
+    def _sketching(self, options: Options, n: int, p: int) -> Options:
+        """With k and a seed, if the solver allows a sketch and that is the quicker way."""
+        k = int(self.n_components) if isinstance(self.n_components, Integral) else 0
+        if self.svd_solver in EXACT or not 0 < k < min(n, p) / 2:
+            return options
+        seed = 0 if self.random_state is None else check_random_state(self.random_state).randint(2**31)
+        analysis = options.analysis.but(components=k, rotate=self.rotate)
+        sketching = replace(options, analysis=analysis, method=Method(seed=seed))
+        return sketching if n > regular.few_rows(p, sketching) else options
 
     def _require_at_most(self, most: int) -> None:
         if isinstance(self.n_components, Integral) and int(self.n_components) > most:
@@ -245,10 +247,8 @@ class PCA(decomposition.PCA):
         """The arrays are read-only, since `transform` would not follow a change to them."""
         projection, n = solution.projection, solution.projection.n_samples
         self._beyond = padding.beyond(projection, k - projection.k) if k > projection.k else None
-        scaling, V = (
-            padding.every_column(projection.scaling),
-            padding.widened(projection.components, projection.scaling),
-        )
+        scaling = padding.every_column(projection.scaling)
+        V = padding.widened(projection.components, projection.scaling)
         V = np.vstack([V, self._beyond.components]) if self._beyond else V[:k]
         values, total = np.append(projection.eigenvalues, np.zeros(k)), projection.total_variance
         self._plain = sklearn.plain(V, values, total, n, _most(solution.digest, V.shape[1]))
@@ -283,10 +283,9 @@ class PCA(decomposition.PCA):
 def _summed(source: Source, enough: bool = False) -> Digest:
     """Exact sums, which add to others whether or not those had weights."""
     p = len(source.recipe.features)
+    few = p // 2 if p <= methods.AUTO_COLUMNS else p * source.has_at_most(p)
     with _sklearns_words():
-        digest = source.summarize(
-            regular.summarizer(source.recipe, p // 2 if p <= methods.AUTO_COLUMNS else p)
-        )
+        digest = source.summarize(regular.summarizer(source.recipe, few))
     if digest.recipe.intake.weights is None:
         return digest
     if enough:

@@ -30,7 +30,8 @@ def html(model: Solution) -> str:
         )
     if skipped := model.skipped_columns:
         lines.append(f"Skipped: {listed(skipped)}")
-    tables = [_table("Variance", results.variance(projection).take(np.arange(min(k, ROWS))), k, 3)]
+    title = "Variance before rotation" if projection.rotation else "Variance"
+    tables = [_table(title, results.variance(projection).take(np.arange(min(k, ROWS))), k, 3)]
     if loadings := results.available(model, "loadings"):
         tables.append(_table("Loadings", loadings.leading(ROWS, COMPONENTS), p, k))
     paragraphs = "".join(f"<br>{escape(line)}" for line in [*lines, *map(spelled, model.notes)])
