@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Install the last commit outside the checkout, from a wheel and from a git URL, and fit on both runners.
+# Install the last commit outside the checkout, from a wheel and from a git URL, and use it: a fit on both runners
+# with no extra, and then the manual's walk-throughs with the extra `all`.
 #
 #   check_install.sh PYTHON...
 set -euo pipefail
@@ -21,6 +22,16 @@ for python in "$@"; do
     grep -q PC1 inline.txt
     cmp inline.txt local.txt
     echo "$(env/bin/python --version), ${source%%[/:]*}: both runners agree"
+    env/bin/pip uninstall --quiet --yes mrpca
+  done
+  for source in "$(echo wheels/mrpca-*.whl)[all]" "mrpca[all] @ git+file://$checkout"; do
+    env/bin/pip install --quiet "$source"
+    for page in "$checkout"/docs/guides/*.md; do
+      rm -rf guide && mkdir guide && cp -r "$checkout/sample_data" guide
+      sed -n '/^```sh$/,/^```$/{/^```/!p}' "$page" > guide/commands
+      (cd guide && PATH="$work/env/bin:$PATH" sh -e commands > log 2>&1) || { cat guide/log; exit 1; }
+    done
+    echo "${source%%[/:]*}: the walk-throughs run"
     env/bin/pip uninstall --quiet --yes mrpca
   done
 done

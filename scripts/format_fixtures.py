@@ -17,6 +17,7 @@ import pyarrow as pa
 from pyarrow import csv, parquet
 
 import jobs
+import pca_core
 from jobs.update import update
 from jobs.update.folder import CODEC
 from jobs.update.state import Part
@@ -40,6 +41,14 @@ def main() -> None:
     jobs.fit(gaps, components=2, rotate="varimax").save(TARGET / "regular.npz")
     jobs.fit(rows, components=2, mode="randomized", sketch="nystrom").save(TARGET / "nystrom.npz")
     jobs.fit(rows, components=2, kernel="rbf", gamma=0.2).save(TARGET / "kernel.npz")
+    jobs.fit(rows, components=2, sketch="sign").save(TARGET / "sign.npz")
+    jobs.fit(gaps, components=2, missing="em").save(TARGET / "em.npz")
+    jobs.fit(gaps, components=2, missing="mean", categorical="label", supplementary="d").save(
+        TARGET / "mixed.npz"
+    )
+    jobs.fit(gaps, components=2, missing="mean", by="label").save(TARGET / "groups.npz")
+    jobs.calibrate(jobs.fit(rows, components=2, log="d", where="b > 8"), rows).save(TARGET / "calibrated.npz")
+    pca_core.fit(np.tile(X[:3], 260), components=2).save(TARGET / "few-rows.npz")
     summary = codec.tiles(files.encode(jobs.summarize(rows, scale=False)))
     (TARGET / "summary").write_bytes(b"".join(line + b"\n" for line in summary))
     write_state(table)

@@ -1,4 +1,4 @@
-"""Files of format version 1 must always open, and mean what docs/formats.md says."""
+"""Files of every released format must always open, and mean what docs/formats.md says."""
 
 import base64
 import io
@@ -7,19 +7,23 @@ import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.decomposition import KernelPCA
 
 import pca_core
 from jobs.update import restore, update
-from pca_core import InputError
+from pca_core import InputError, results
 from pca_core.stored import schema
 from tests.commands import ROOT, csv_text, save
 from tests.jobs.update.lake import assert_pca_up_to_signs
-from tests.reference import assert_is_pca_of, svd_pca
+from tests.reference import assert_is_pca_of, em, famd, svd_pca
 
-V1 = ROOT / "tests/fixtures/format-1"
+V1, V2 = VERSIONS = [ROOT / f"tests/fixtures/format-{number}" for number in (1, 2)]
 X = np.loadtxt(V1 / "rows.csv", delimiter=",", skiprows=1)
+GAPPY = pd.read_csv(V2 / "gaps.csv")
+each_version = pytest.mark.parametrize("folder", VERSIONS, ids=lambda path: path.name)
 
 
 def header_of(path):
@@ -50,16 +54,70 @@ def test_a_regular_model_with_gaps_and_a_rotation():
     np.testing.assert_allclose(model.loadings, correlations, atol=1e-10)
 
 
-def test_a_nystrom_model():
-    model, (eigenvalues, _, scores) = pca_core.load(V1 / "nystrom.npz"), svd_pca(X)
+def test_version_1_keeps_its_limits_and_its_states_missing(tmp_path):
+    """Each limit has an alpha of its own: T2's is near the F limit at 0.2, not at 0.1."""
+    model = pca_core.load(V1 / "regular.npz")
+    assert model.outlier_limits(0.2).basis == "separate"
+    assert model.outlier_limits(0.2).T2 == pytest.approx(
+        2 * 575 / (24 * 22) * stats.f.isf(0.2, 2, 22), rel=0.05
+    )
+    state = shutil.copytree(V1 / "state", tmp_path / "state")
+    update(state, save(tmp_path / "dt=2027-01-04/new.csv", csv_text(X[:5] * 1.01)))
+    assert pca_core.load(state / "current.npz").gap_rule == "mean"
+
+
+def test_the_rules_for_gaps_of_version_2():
+    numbers = GAPPY.drop(columns="label")
+    covariance = em(numbers.to_numpy())[1]
+    for name, R in (
+        ("regular", numbers.corr()),
+        ("em", covariance / np.outer(*[covariance.diagonal() ** 0.5] * 2)),
+    ):
+        model = pca_core.load(V2 / f"{name}.npz")
+        for each in (model, pca_core.solve(model)):
+            np.testing.assert_allclose(each.eigenvalues, np.linalg.eigvalsh(R)[::-1].clip(0), atol=1e-7)
+        np.testing.assert_allclose(model.transform(GAPPY), model.transform(model.impute(GAPPY)), atol=1e-9)
+
+
+def test_categories_and_groups_of_version_2():
+    filled, model = GAPPY.fillna(GAPPY.mean(numeric_only=True)), pca_core.load(V2 / "mixed.npz")
+    values, scores, _ = famd(filled.drop(columns="d"), ["label"])
+    np.testing.assert_allclose(pca_core.solve(model).eigenvalues, values)
+    np.testing.assert_allclose(model.transform(GAPPY).abs(), np.abs(scores[:, :2]), atol=1e-9)
+    assert list(results.describe(model)["supplementary"]) == ["d"]
+    model = pca_core.load(V2 / "groups.npz")
+    found = model.transform(GAPPY, outliers=True)
+    for key, rows in GAPPY.set_index("label").groupby("label"):
+        expected = svd_pca(rows.fillna(rows.mean()).to_numpy())[2][:, :2]
+        np.testing.assert_allclose(
+            found[GAPPY.label == key][["PC1", "PC2"]].abs(), np.abs(expected), atol=1e-9
+        )
+        assert model.group(key).outlier_limits().basis == "sample"
+
+
+def test_the_other_models_of_version_2():
+    model, logged = pca_core.load(V2 / "calibrated.npz"), np.column_stack([X[:, :3], np.log(X[:, 3])])
+    assert_is_pca_of(model, logged[X[:, 1] > 8])
+    assert model.outlier_limits().basis == "calibration"
+    assert model.transform(X, outliers=True, alpha=0.25)[:, -1].sum() == pytest.approx(6, abs=2)
+    assert_is_pca_of(pca_core.solve(V2 / "few-rows.npz"), np.tile(X[:3], 260))
+    rough = pca_core.load(V2 / "sign.npz")
+    assert abs(rough.components[0] @ svd_pca(X)[1][0]) > 0.8
+    np.testing.assert_allclose(pca_core.solve(rough).transform(X), rough.transform(X))
+
+
+@each_version
+def test_a_nystrom_model(folder):
+    model, (eigenvalues, _, scores) = pca_core.load(folder / "nystrom.npz"), svd_pca(X)
     assert model.method["sketch"] == "nystrom"
     for each in (model, pca_core.solve(model)):
         np.testing.assert_allclose(each.eigenvalues[:2], eigenvalues[:2], rtol=1e-8)
         np.testing.assert_allclose(each.transform(X), scores[:, :2], atol=1e-7)
 
 
-def test_a_kernel_model():
-    model = pca_core.load(V1 / "kernel.npz")
+@each_version
+def test_a_kernel_model(folder):
+    model = pca_core.load(folder / "kernel.npz")
     reference = KernelPCA(2, kernel="rbf", gamma=0.2)
     scores = reference.fit_transform((X - X.mean(axis=0)) / X.std(axis=0, ddof=1))
     for each in (model, pca_core.solve(model)):
@@ -67,12 +125,14 @@ def test_a_kernel_model():
         np.testing.assert_allclose(np.abs(each.transform(X)), np.abs(scores), atol=1e-7)
 
 
-def test_a_summary():
-    assert_is_pca_of(pca_core.solve(V1 / "summary"), X, scale=False)
+@each_version
+def test_a_summary(folder):
+    assert_is_pca_of(pca_core.solve(folder / "summary"), X, scale=False)
 
 
-def test_a_summary_without_mrpca():
-    number, text = (V1 / "summary").read_text().split(":")
+@each_version
+def test_a_summary_without_mrpca(folder):
+    number, text = (folder / "summary").read_text().split(":")
     arrays = np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
     moments = json.loads(arrays["header"].tobytes())["value"]["fields"]["summary"]["fields"]
     n, origin, e = moments["n"], arrays[moments["origin"]["array"]], arrays[moments["e"]["array"]]
@@ -83,8 +143,9 @@ def test_a_summary_without_mrpca():
     np.testing.assert_allclose((U - np.outer(e, e) / n) / (n - 1), np.cov(X.T))
 
 
-def test_a_state_goes_on_from_where_it_was(tmp_path):
-    state = shutil.copytree(V1 / "state", tmp_path / "state")
+@each_version
+def test_a_state_goes_on_from_where_it_was(tmp_path, folder):
+    state = shutil.copytree(folder / "state", tmp_path / "state")
     assert_pca_up_to_signs(pca_core.load(state / "current.npz"), X)
     restore(state, 2)
     assert_pca_up_to_signs(pca_core.load(state / "current.npz"), X[:16])

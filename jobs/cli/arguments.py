@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 import sys
+import textwrap
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, NoReturn
@@ -13,9 +14,27 @@ from pca_core.base.errors import InputError
 from pca_core.base.options import Group, Replacing, flag
 
 
+class _Help(argparse.RawDescriptionHelpFormatter):
+    """A usage line of what is required, and each switch on one line."""
+
+    def add_usage(self, usage: Any, actions: Any, groups: Any, prefix: Any = None) -> None:
+        required = [action for action in actions if action.required or not action.option_strings]
+        super().add_usage(usage, [*required, argparse.Action([], "[options]")], [], prefix)
+
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        prose, mark, examples = text.partition("\n\nexamples:")
+        return textwrap.fill(" ".join(prose.split()), width) + mark + examples
+
+    def _format_action_invocation(self, action: argparse.Action) -> str:
+        if isinstance(action, argparse.BooleanOptionalAction):
+            return action.option_strings[0].replace("--", "--[no-]")
+        return super()._format_action_invocation(action)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str | None) -> None:
-        super().__init__(prog, description=description, allow_abbrev=False)
+        super().__init__(prog, description=description, allow_abbrev=False, formatter_class=_Help)
+        self._first: list[str] = []
         self._keywords: list[str] = []
         self._negative_number_matcher = re.compile(r"-\.?\d")  # so that `--na-values -1,-9` is a value
         self.add_argument("-v", "--verbose", action="store_true", help="show the cluster's own messages")
@@ -23,6 +42,11 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see `{self.prog} --help`")
+
+    def introduce(self, examples: str, common: Sequence[str]) -> None:
+        """Open the help with examples, and with the options of these names, which are yet to be added."""
+        self.description = f"{self.description}\n\nexamples:\n{examples}"
+        self._first, self._common = list(common), self.add_argument_group("Common options")
 
     def add_inputs(self, count: str = "+") -> None:
         self.add_argument(
@@ -53,7 +77,9 @@ class Parser(argparse.ArgumentParser):
                 elif spec.default == ():
                     details |= {"action": "extend", "type": lambda text: text.split(",")}
                 flags = [*details.pop("flags", ()), flag(spec.name)]
-                section.add_argument(*flags, default=argparse.SUPPRESS, **details)
+                (self._common if spec.name in self._first else section).add_argument(
+                    *flags, default=argparse.SUPPRESS, **details
+                )
                 self._keywords.append(spec.name)
 
     def parse(self, argv: Sequence[str]) -> argparse.Namespace:

@@ -10,6 +10,7 @@ from pca_core import methods
 from pca_core.analysis import loadings
 from pca_core.base.arrays import Matrix, Vector
 from pca_core.base.errors import InputError
+from pca_core.base.keywords import verb
 from pca_core.base.names import Names, listed
 from pca_core.base.options import Analysis
 from pca_core.models import spectrum
@@ -53,6 +54,7 @@ def correlation(model: Solution, purpose: str = "a table of correlations") -> tu
     return scatter.scaling.columns, _correlations(scatter)
 
 
+@verb()
 def adequacy(model: Solution) -> Adequacy:
     """KMO and Bartlett's test. Where they are undefined, the InputError says why."""
     return _adequacy(methods.scatter(model, Analysis(), "KMO, like Bartlett's test,"))

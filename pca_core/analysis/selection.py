@@ -16,6 +16,7 @@ import numpy as np
 from pca_core import methods
 from pca_core.base.arrays import Matrix, Vector, squared_norms
 from pca_core.base.errors import InputError
+from pca_core.base.keywords import verb
 from pca_core.base.names import Names, find, positions
 from pca_core.models import spectrum
 from pca_core.models.solution import Solution
@@ -32,6 +33,7 @@ class Selection:
     target: str | None
 
 
+@verb()
 def select(model: Solution, count: int, method: str = "forward", target: str | None = None) -> Selection:
     """Choose `count` columns by forward, backward or best-subset search."""
     if method not in SEARCHES:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pca_core.base import storage
 from pca_core.base.errors import InputError, require_extra
+from pca_core.base.keywords import verb
 from pca_core.base.names import listed
 from pca_core.base.options import parse
 from pca_core.base.storage import Path, guard
@@ -26,6 +27,7 @@ def require_place(path: Path, overwrite: bool = False) -> str:
     return guard.require_place(path, "report", lambda uri: MARK in storage.read(uri, 400), overwrite)
 
 
+@verb()
 def html(model: Solution, data: Any = None, title: str = TITLE, **look: Any) -> str:
     """The report. Its rows are those of `data`, as `transform` takes it. `look` is `color`, `label`, `axes`."""
     require_libraries()
@@ -34,6 +36,7 @@ def html(model: Solution, data: Any = None, title: str = TITLE, **look: Any) -> 
     return page.render(_scene(model, data, look), title)
 
 
+@verb()
 def write(
     model: Solution, path: Path, data: Any = None, title: str = TITLE, overwrite: bool = False, **look: Any
 ) -> None:
@@ -41,6 +44,7 @@ def write(
     storage.write(require_place(path, overwrite), html(model, data, title, **look).encode(errors="replace"))
 
 
+@verb()
 def plot(model: Solution, name: str, ax: Any = None, data: Any = None, **look: Any) -> Any:
     """Draw one of the report's PLOTS on Matplotlib axes, or on a new pyplot figure, and return the axes."""
     if name not in PLOTS:
