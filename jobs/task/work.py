@@ -11,7 +11,7 @@ from typing import IO, Any, ClassVar, Protocol
 from pca_core.base import parallel
 from pca_core.base.errors import CellError
 from pca_core.summaries.tally import NOTHING, Tally
-from pca_core.tables import view
+from pca_core.tables import small, view
 from pca_core.tables.kept import Kept
 from pca_core.tables.layout import BadInput, Batch, Fault, Layout, Piece, Request, Split
 from pca_core.tables.parts import Written
@@ -117,9 +117,11 @@ class Work:
         """Do one task. `piped` has the lines of its one split, if Hadoop reads them for us."""
         ledger = Outcome()
 
-        def process(item: tuple[Split, Piece]) -> tuple[Any, Outcome, int]:
-            split, piece = item
-            batch = piece()
+        def process(bundle: tuple[Split, list[Piece]]) -> list[tuple[Any, Outcome, int]]:
+            split, pieces = bundle
+            return [apply(x, split) for x in small.joined([piece() for piece in pieces], self.request.rows)]
+
+        def apply(batch: Batch, split: Split) -> tuple[Any, Outcome, int]:
             read = Outcome(
                 rows=batch.X.shape[0],
                 bad_rows=len(batch.skipped),
@@ -133,8 +135,9 @@ class Work:
 
         def results() -> Iterator[Any]:
             nonlocal ledger
-            for result, read, size in parallel.ordered_map(
-                process, self._pieces(task, threads, piped, kept), threads
+            bundles = small.bundles(self._pieces(task, threads, piped, kept))
+            for result, read, size in (
+                x for done in parallel.ordered_map(process, bundles, threads) for x in done
             ):
                 ledger += read
                 ledger.require_few_bad_rows(self.request.max_bad_rows)

@@ -64,6 +64,17 @@ def test_s3_keys_that_are_no_tree(bucket, glob):
     assert_is_pca_of(jobs.fit(f"{bucket.uri}/in{glob}"), X)
 
 
+def test_small_files_that_are_read_together_keep_their_places(tmp_path):
+    for i, rows in enumerate(np.split(X, 20)):
+        save(tmp_path / f"in/n={i:02}/a.csv", csv_text(rows))
+    assert_is_pca_of(model := jobs.fit("in"), X)
+    jobs.transform(model, "in", "out.parquet", keep="n")
+    assert list(pd.read_parquet("out.parquet")["n"]) == [f"{i // 6:02}" for i in range(120)]
+    save(tmp_path / "in/n=11/a.csv", "a,b,c\n1,2,3\n\n4,inf,6\n")
+    with pytest.raises(InputError, match="n=11/a.csv, line 4, column 'b'"):
+        jobs.fit("in")
+
+
 def test_a_parquet_footer_that_says_no_rows(tmp_path):
     FRAME[:70].to_parquet("1.parquet")
     data = FRAME[70:].to_parquet(row_group_size=20)
