@@ -38,7 +38,7 @@ is() { [[ -$shape- == *-$1-* ]]; }
 node_pid() { pgrep -o -u "$EUID" -xf "bash $home/node.sh .*"; }
 running() { node_pid > /dev/null; }
 
-# Wait for a daemon to log that it is ready; give up if the cluster dies or three minutes have passed.
+# Wait for a daemon to log that it is ready; give up if it or the cluster dies, or three minutes have passed.
 await() {
   local -A ready=(
     [namenode]="NameNode RPC up" [datanode]="Successfully sent block report"
@@ -46,7 +46,7 @@ await() {
     [historyserver]="Instantiated HistoryClientService"
   )
   until grep -qs "${ready[${1%[0-9]}]}" "$state/logs/$1.log"; do
-    if ((SECONDS > 180)) || { ((SECONDS > 5)) && ! running; }; then
+    if ((SECONDS > 180)) || grep -qs SHUTDOWN_MSG "$state/logs/$1.log" || { ((SECONDS > 5)) && ! running; }; then
       stop
       fail "$1 did not start; see $state/logs"
     fi
@@ -58,7 +58,7 @@ daemons() {
   local nodes=1
   ! is three || nodes="1 2 3"
   ! is ha || echo namenode2
-  echo namenode1 resourcemanager1 historyserver1
+  echo namenode1 resourcemanager1
   for node in $nodes; do echo "datanode$node nodemanager$node"; done
 }
 
@@ -117,6 +117,8 @@ start() {
   (run hadoop fs -mkdir -p /tmp/hadoop-yarn/staging/history /user/{root,analyst})
   (run hadoop fs -chmod 1777 /tmp{,/hadoop-yarn{,/staging{,/history}}})  # so that any user can submit
   (run hadoop fs -chown analyst /user/analyst)
+  echo "revive historyserver1" > "$state/control"  # only now, as it gives up on a NameNode that is not active
+  await historyserver1
   ! is kerberos || (run kinit -kt "$state/data/kdc/keytab" analyst)
 
   # Write a first file, and archive the classes that this loads: later JVMs start faster.

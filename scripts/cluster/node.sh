@@ -46,6 +46,6 @@ fi
 for daemon; do start "$daemon"; done
 
 while read -r verb daemon; do
-  kill -KILL "${pids[$daemon]}" && wait "${pids[$daemon]}" || true
+  [[ -v pids[$daemon] ]] && kill -KILL "${pids[$daemon]}" && wait "${pids[$daemon]}" || true
   [[ $verb == kill ]] || start "$daemon"
 done <> control
