@@ -12,7 +12,7 @@ import numpy as np
 from pca_core import export, methods, report
 from pca_core.analysis import loadings, results
 from pca_core.base import notes, storage
-from pca_core.base.arrays import Matrix, Vector
+from pca_core.base.arrays import Matrix, Vector, plain_count
 from pca_core.base.codec import Archive
 from pca_core.base.errors import InputError, require_extra
 from pca_core.base.keywords import verb
@@ -64,8 +64,7 @@ class Model(Solution):
 
     @property
     def n_samples(self) -> float:
-        n = self.projection.n_samples
-        return int(n) if n == int(n) else n
+        return plain_count(self.projection.n_samples)
 
     @property
     def columns(self) -> Names:

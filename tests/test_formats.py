@@ -9,7 +9,6 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from sklearn.decomposition import KernelPCA
 
 import pca_core
@@ -18,11 +17,16 @@ from pca_core import InputError, results
 from pca_core.stored import schema
 from tests.commands import ROOT, csv_text, save
 from tests.jobs.update.lake import assert_pca_up_to_signs
-from tests.reference import assert_is_pca_of, em, famd, svd_pca
+from tests.reference import assert_is_pca_of, em, famd, limits, svd_pca
 
 V1, V2 = VERSIONS = [ROOT / f"tests/fixtures/format-{number}" for number in (1, 2)]
 X = np.loadtxt(V1 / "rows.csv", delimiter=",", skiprows=1)
 GAPPY = pd.read_csv(V2 / "gaps.csv")
+V1_LIMITS = {
+    "regular": (6.6562747679071625, 4.1599689408189535),
+    "nystrom": (6.589716368092229, 4.550068355332562),
+    "kernel": (np.inf, 1.269192420527029),
+}
 each_version = pytest.mark.parametrize("folder", VERSIONS, ids=lambda path: path.name)
 
 
@@ -55,12 +59,9 @@ def test_a_regular_model_with_gaps_and_a_rotation():
 
 
 def test_version_1_keeps_its_limits_and_its_states_missing(tmp_path):
-    """Each limit has an alpha of its own: T2's is near the F limit at 0.2, not at 0.1."""
-    model = pca_core.load(V1 / "regular.npz")
-    assert model.outlier_limits(0.2).basis == "separate"
-    assert model.outlier_limits(0.2).T2 == pytest.approx(
-        2 * 575 / (24 * 22) * stats.f.isf(0.2, 2, 22), rel=0.05
-    )
+    """The figures are those that 0.1.0 gives for these files."""
+    for name, expected in V1_LIMITS.items():
+        np.testing.assert_allclose(limits(pca_core.load(V1 / f"{name}.npz"), 0.05), expected, rtol=1e-9)
     state = shutil.copytree(V1 / "state", tmp_path / "state")
     update(state, save(tmp_path / "dt=2027-01-04/new.csv", csv_text(X[:5] * 1.01)))
     assert pca_core.load(state / "current.npz").gap_rule == "mean"
@@ -99,10 +100,13 @@ def test_the_other_models_of_version_2():
     model, logged = pca_core.load(V2 / "calibrated.npz"), np.column_stack([X[:, :3], np.log(X[:, 3])])
     assert_is_pca_of(model, logged[X[:, 1] > 8])
     assert model.outlier_limits().basis == "calibration"
-    assert model.transform(X, outliers=True, alpha=0.25)[:, -1].sum() == pytest.approx(6, abs=2)
+    assert 0 < model.transform(X, outliers=True, alpha=0.25)[:, -1].mean() <= 0.25  # they are its own rows
     assert_is_pca_of(pca_core.solve(V2 / "few-rows.npz"), np.tile(X[:3], 260))
     rough = pca_core.load(V2 / "sign.npz")
-    assert abs(rough.components[0] @ svd_pca(X)[1][0]) > 0.8
+    assert (rough.method["sketch"], rough.total_variance) == ("sign", pytest.approx(4))
+    np.testing.assert_allclose(
+        rough.transform(X), (X - X.mean(axis=0)) / X.std(axis=0, ddof=1) @ rough.components.T
+    )
     np.testing.assert_allclose(pca_core.solve(rough).transform(X), rough.transform(X))
 
 

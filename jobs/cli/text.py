@@ -36,6 +36,8 @@ def overview(model: Model) -> str:
 
 
 def limits(model: Model) -> str:
+    if model.recipe.intake.by:
+        return "Each group has outlier limits of its own: see --group KEY."
     try:
         return _wrapped(str(model.outlier_limits()))
     except InputError:

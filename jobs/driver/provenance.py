@@ -78,11 +78,9 @@ def scores_in(session: Session, scorer: Scorer) -> Scores | None:
 
 def _look_whitened(session: Session, scorer: Scorer) -> bool:
     """Text cannot say. Is a sample far likelier under variances of 1 than under the model's?"""
-    projection, request = scorer.projection, session.request(scorer.score_names, ())
+    projection, k = scorer.projection, min(scorer.projection.k, len(scorer.score_names))  # groups differ in k
+    request = session.request(scorer.score_names[:k], ())
     T = dense(session.explained(lambda: sampling.sample(session.table, request, lambda rows: None)))
-    variances = (
-        projection.rotation.variances if projection.rotation else projection.eigenvalues[: projection.k]
-    )
-    real = projection.whitening > 0
+    variances, real = projection.score_variances[:k], projection.whitening[:k] > 0
     squares, variances = np.square(T[~np.isnan(T).any(axis=1)])[:, real], variances[real]
     return bool((squares / variances + np.log(variances) - squares).sum() / 2 > CLEARLY)

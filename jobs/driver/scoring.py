@@ -7,28 +7,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
 import pca_core
 from jobs.driver import output, provenance
-from jobs.driver.inputs import Inputs, opened, paths_of
+from jobs.driver.inputs import Inputs, paths_of
 from jobs.driver.output import OUTPUT_GROUPS, Plan
 from jobs.driver.session import Session
-from jobs.runners.launch import Launch
 from jobs.task.verbs import FILLED, Fill, Restore, Score
 from pca_core import Model, methods
-from pca_core.base import budget, keywords, notes
-from pca_core.base.arrays import Rows, stack
+from pca_core.base import keywords, notes
 from pca_core.base.errors import InputError
-from pca_core.base.names import ROW_LABEL, ROW_LABELS, Names, find, matching, outside, positions
+from pca_core.base.names import ROW_LABEL, ROW_LABELS, Names, find, matching, outside
 from pca_core.base.names import listed as named
 from pca_core.base.options import Group, Scoring, option, parse
 from pca_core.base.storage import Path
-from pca_core.models.scorer import OUTLIERS, UNJUDGED, Scorer, notes_on
-from pca_core.report.sampled import Sampled
-from pca_core.tables import frames, sampling
-from pca_core.tables.layout import Request
-from pca_core.tables.reading import Reading
+from pca_core.models.scorer import OUTLIERS, UNJUDGED, notes_on
 from pca_core.tables.sink import Sink
 from pca_core.tables.table import Table
 from pca_core.tables.writer import ROWS, SCORES
@@ -39,8 +31,6 @@ if TYPE_CHECKING:
     from jobs.driver import typed
 
 log = logging.getLogger("mrpca")
-
-WHOLE_BYTES = 16 << 20  # a report reads all of a smaller input
 
 
 @dataclass(frozen=True)
@@ -64,7 +54,7 @@ class Gaps(Group):
 def transform(model: Model | Path, inputs: Inputs, out: Path, **options: Unpack[typed.Transform]) -> int:
     """Write the scores of every row, and return how many there were."""
     scoring, shape, gaps, *_ = parse(options, Scoring, Shape, Gaps, *OUTPUT_GROUPS)
-    model = _with_codes(loaded(model), gaps)
+    model = with_codes(loaded(model), gaps)
 
     def plan(session: Session, sink: Sink) -> Plan:
         table = session.table = session.table.matched(model.recipe)
@@ -77,7 +67,7 @@ def transform(model: Model | Path, inputs: Inputs, out: Path, **options: Unpack[
         made = (shape.vector, *scorer.names[len(scorer.score_names) :]) if shape.vector else scorer.names
         kept, aliases = _kept(table, shape.keep, made)
         verb = Score(scorer, aliases, shape.vector, bool(shape.vector) and table.is_float32(scorer.inputs))
-        cells, record = _cells(kept, aliases, scorer.labelled), provenance.record(scorer, shape.vector)
+        cells, record = cells_for(kept, aliases, scorer.labelled), provenance.record(scorer, shape.vector)
         return Plan(verb, scorer.inputs, na_values, cells, SCORES, kept + made, record)
 
     na_values = model.recipe.intake.na_values
@@ -103,7 +93,7 @@ def reconstruct(model: Model | Path, inputs: Inputs, out: Path, **options: Unpac
     scoring, shape, gaps, *_ = parse(options, Scoring, Shape, Gaps, *OUTPUT_GROUPS)
     if stray := sorted({*scoring.given(), *shape.given()} - {"--whiten", "--keep"}):
         raise InputError(f"{stray[0]} is for transform, not reconstruct")
-    model = _with_codes(loaded(model), gaps)
+    model = with_codes(loaded(model), gaps)
     scorer, na_values = methods.scorer(model, scoring), model.recipe.intake.na_values
 
     def plan(session: Session, sink: Sink) -> Plan:
@@ -111,8 +101,8 @@ def reconstruct(model: Model | Path, inputs: Inputs, out: Path, **options: Unpac
         written: Any = ROWS, kept + scorer.restored, {}
         if scores := provenance.scores_in(session, scorer):
             verb = Restore(methods.scorer(model, Scoring(whiten=scores.whitened)), aliases, from_rows=False)
-            return Plan(verb, scores.names, (), _cells(kept, aliases, scorer.beside_scores), *written)
-        session.table, cells = session.table.matched(model.recipe), _cells(kept, aliases, scorer.labelled)
+            return Plan(verb, scores.names, (), cells_for(kept, aliases, scorer.beside_scores), *written)
+        session.table, cells = session.table.matched(model.recipe), cells_for(kept, aliases, scorer.labelled)
         return Plan(Restore(scorer, aliases, from_rows=True), scorer.inputs, na_values, cells, *written)
 
     rows, counts = output.write(paths_of(inputs), out, dict(options), na_values, plan)
@@ -124,7 +114,7 @@ def reconstruct(model: Model | Path, inputs: Inputs, out: Path, **options: Unpac
 def impute(model: Model | Path, inputs: Inputs, out: Path, **options: Unpack[typed.Impute]) -> int:
     """Write the input again with the gaps of the model's columns filled, and return how many rows it has."""
     gaps, *_ = parse(options, Gaps, *OUTPUT_GROUPS)
-    model = _with_codes(loaded(model), gaps)
+    model = with_codes(loaded(model), gaps)
     scorer, features, na_values = methods.imputer(model), model.recipe.features, model.recipe.intake.na_values
 
     def plan(session: Session, sink: Sink) -> Plan:
@@ -135,37 +125,19 @@ def impute(model: Model | Path, inputs: Inputs, out: Path, **options: Unpack[typ
         ours = [name for name, i in zip(names, find(names, features), strict=True) if i is not None]
         parsed = tuple(n for n in ours if not as_typed and "string" in table.type_of(n))
         return Plan(
-            Fill(scorer, {}, parsed), features, na_values, _cells(names, {}, scorer.labelled), ROWS, names, {}
+            Fill(scorer, {}, parsed),
+            features,
+            na_values,
+            cells_for(names, {}, scorer.labelled),
+            ROWS,
+            names,
+            {},
         )
 
     rows, counts = output.write(paths_of(inputs), out, dict(options), na_values, plan)
+    notes.tell(notes_on(counts))
     log.info(f"Filled {counts[FILLED]:,} gap{'s' * (counts[FILLED] != 1)}")
     return rows
-
-
-@keywords.verb(Gaps, Reading, Launch)
-def sample(model: Model, inputs: Inputs, cells: Names = (), **options: Unpack[typed.Calibrate]) -> Sampled:
-    """For a report, a small input or rows from all over a large one: the model's columns and some `cells`."""
-    gaps, reading, launch = parse(options, Gaps, Reading, Launch)
-    scorer = Scorer((model := _with_codes(model, gaps)).recipe, model.projection, Scoring())
-    with opened(inputs, reading, na_values := model.recipe.intake.na_values, launch) as session:
-        if not session.table.files:
-            raise InputError("the input has no rows")
-        table = session.table = session.table.matched(model.recipe)
-        aliases = _row_labels(table)
-        read = _cells((*cells, *aliases), aliases, scorer.labelled + model.recipe.intake.by)
-        positions(cells, (*aliases, *table.keepable), "--data")
-        table.require(scorer.inputs + read)
-        request = session.request(scorer.inputs, na_values, keep=read)
-        whole = table.size <= WHOLE_BYTES and table.has_at_most(budget.SAMPLE_CELLS // len(model.columns))
-        draw = _every_row if whole else partial(sampling.sample_with_cells, vet=scorer.features.block)
-        X, found = session.explained(lambda: draw(session.table, request))
-    columns = frames.by_name(found)
-    return Sampled(
-        X,
-        columns | {name: columns[source] for name, source in aliases.items() if found},
-        whole and not reading.where,
-    )
 
 
 def loaded(model: Model | Path) -> Model:
@@ -177,20 +149,13 @@ def lacking(table: Table, names: Names) -> set[str]:
     return {name for layout in table.layouts for name in table.lacking(layout, names)}
 
 
-def _every_row(table: Table, request: Request) -> tuple[Rows, Any]:
-    batches = [piece() for whole in table.files for piece in table.read(whole, request)]
-    return stack([batch.X for batch in batches]), pa.concat_tables(
-        x.kept for x in batches
-    ) if request.keep else None
-
-
-def _with_codes(model: Model, gaps: Gaps) -> Model:
+def with_codes(model: Model, gaps: Gaps) -> Model:
     return replace(model, recipe=model.recipe.with_gap_codes(gaps.na_values))
 
 
 def _kept(table: Table, patterns: Names, made: Names) -> tuple[Names, dict[str, str]]:
     """The names of the kept columns, and the input's own for any that differs."""
-    aliases = _row_labels(table) if ROW_LABEL in patterns else {}
+    aliases = row_labels(table) if ROW_LABEL in patterns else {}
     kept = (
         tuple(matching(patterns, (*aliases, *table.keepable), "--keep"))
         if patterns and table.keepable
@@ -201,11 +166,11 @@ def _kept(table: Table, patterns: Names, made: Names) -> tuple[Names, dict[str, 
     return kept, aliases
 
 
-def _row_labels(table: Table) -> dict[str, str]:
+def row_labels(table: Table) -> dict[str, str]:
     found = [name for name, kind in table.schema.items() if kind == ROW_LABELS]
     return {ROW_LABEL: found[0]} if found and ROW_LABEL not in table.keepable else {}
 
 
-def _cells(kept: Names, aliases: dict[str, str], labelled: Names) -> Names:
+def cells_for(kept: Names, aliases: dict[str, str], labelled: Names) -> Names:
     cells = tuple(dict.fromkeys(aliases.get(name, name) for name in kept))
     return cells + tuple(outside(labelled, cells))

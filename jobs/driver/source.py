@@ -74,7 +74,7 @@ class FileSource:
 
     def sample(self) -> Block:
         session, request = self.session, self._request(self._rows)
-        numbers = replace(self.recipe, intake=replace(self.recipe.intake, categorical=()))
+        numbers = self.recipe.but(categorical=())
         X, cells = session.explained(
             lambda: sampling.sample_with_cells(session.table, request, numbers, self._kept)
         )

@@ -81,15 +81,12 @@ class Fill(Verb):
     parsed: Names  # columns of text that are written as the numbers they were read as
 
     def _make(self, X: Rows, cells: Mapping[str, Any]) -> Made:
-        features, fills = (
-            self.scorer.recipe.features,
-            self.scorer.fills(self._keyed(X, cells, self.scorer.labelled)),
-        )
+        features, rows = self.scorer.recipe.features, self._keyed(X, cells, self.scorer.labelled)
         made = _columns(dense(X[:, find(self.parsed, features)]), self.parsed) if self.parsed else {}
-        if fills is None:
-            return made, {FILLED: 0}
+        if (fills := self.scorer.fills(rows)) is None:
+            return made, {}
         made |= filling.filled({**cells, **made}, features, fills)
-        return made, {FILLED: int(np.count_nonzero(~np.isnan(fills)))}
+        return made, self.scorer.unknown(rows) | {FILLED: int(np.count_nonzero(~np.isnan(fills)))}
 
 
 def _columns(values: Matrix, names: Names, texts: Mapping[str, Sequence[str | None]] = {}) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from pca_core import methods
 from pca_core.analysis import comparison, diagnostics, loadings, remarks, supplementary
-from pca_core.base.arrays import Matrix, Vector
+from pca_core.base.arrays import Matrix, Vector, plain_count
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, numbered
 from pca_core.base.options import Scoring
@@ -118,7 +118,7 @@ def describe(model: Solution) -> dict[str, Any]:
     """All results, as strict JSON. `unavailable` says why any of them is left out."""
     projection, n = model.projection, model.projection.n_samples
     description: dict[str, Any] = {
-        "n_samples": int(n) if n == int(n) else n,
+        "n_samples": plain_count(n),
         "columns": projection.columns,
         "mean": projection.scaling.mean,
         "scale": projection.scaling.scale,

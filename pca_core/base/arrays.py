@@ -30,6 +30,11 @@ def dense(X: Rows) -> Matrix:
     return X.toarray() if is_sparse(X) else X
 
 
+def plain_count(n: float) -> float:
+    """A sum of weights, as an int if it is whole."""
+    return int(n) if n == int(n) else n
+
+
 def squared_norms(rows: Matrix) -> Vector:
     return np.einsum("ij,ij->i", rows, rows)
 

@@ -11,11 +11,12 @@ import numpy as np
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names
 from pca_core.features.labels import MISSING
-from pca_core.tables.text import cells
+from pca_core.tables.arrow.levels import GAPS
 
 SPACES = tuple(code for code in range(0x3001) if chr(code).isspace())
 WHOLE = re.compile(r"-?[0-9]+")
 FLOAT = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?")
+DATE = re.compile(r"\d{4}-\d\d-\d\d")
 TIME = re.compile(r"((?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-]\d{4})?")
 
 
@@ -30,7 +31,7 @@ class Label:
     @classmethod
     def of(cls, column: str, found: Iterable[str], na_values: Names) -> Label:
         levels = dict.fromkeys(found)
-        missing = {x for text in (*cells.MISSING, *na_values) for x in _with_point(text)}
+        missing = {x for text in (*GAPS, *na_values) for x in _with_point(text)}
         taken = missing | {x for level in levels for x in _with_point(level)}
         others = {level: tuple(sorted(_others(level, column) - taken)) for level in levels}
         return cls(
@@ -52,12 +53,14 @@ def _others(level: str, column: str) -> set[str]:
     if FLOAT.fullmatch(level) and (x := float(level)) and not 1e-3 <= abs(x) < 1e7 and _is_shortest(level):
         java = np.format_float_scientific(x, trim="0", exp_digits=1).replace("e+", "e").upper()
         return {repr(x), repr(x).removesuffix(".0"), java, np.format_float_scientific(x, trim="-")}
+    if DATE.fullmatch(level):
+        return {f"{level} 00:00:00", f"{level} 00:00:00.000000"}
     if time := TIME.fullmatch(level):
         if time[3]:
             raise InputError(
                 f"export: each program writes the zoned times of {column!r} in its own way; use text"
             )
-        return {time[1] + (time[2] or "").rstrip("0").rstrip(".")}
+        return {time[1] + (time[2] or "").rstrip("0").rstrip("."), time[1] + (time[2] or ".").ljust(7, "0")}
     return set()
 
 

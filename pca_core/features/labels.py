@@ -29,9 +29,12 @@ Levels = tuple[tuple[str, str], ...]  # (column, level), with each column's toge
 
 @lru_cache(maxsize=1 << 16)
 def spelled(text: str) -> str:
-    """One spelling for each value: pandas writes 7 as 7.0 in a column with gaps, and true as True."""
-    whole = re.fullmatch(r"(-?\d+)\.0", text := text.strip())
-    return whole[1] if whole else text.lower() if text in ("True", "TRUE", "False", "FALSE") else text
+    """One spelling for each value: pandas writes 7 as 7.0 in a column with gaps, and midnight as its date."""
+    if found := re.fullmatch(r"(-?\d+)\.0|(\d{4}-\d\d-\d\d)(?:[ T]00:00:00(?:\.0+)?)?", text := text.strip()):
+        return found[1] or found[2]
+    if found := re.fullmatch(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d+)?", text):
+        return f"{found[1]} {found[2]}{(found[3] or '').rstrip('0').rstrip('.')}"
+    return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text
 
 
 def keys(texts: Iterable[str]) -> Vector:
@@ -69,6 +72,12 @@ def split(rows: Rows, count: int) -> tuple[Rows, Matrix]:
     if not count:
         return rows, np.empty((rows.shape[0], 0))
     return rows[:, :-count], dense(rows[:, -count:])
+
+
+def blank(block: Block, count: int, cells: Matrix) -> Vector:
+    """The rows that have only gaps in their first `count` columns, and in the keys of their categories."""
+    numbers = np.full(len(cells), not count) if block.gaps is None else block.gaps[:, :count].all(axis=1)
+    return numbers & (cells == _key(MISSING)).all(axis=1)
 
 
 def places(found: Vector, known: Vector) -> Vector:

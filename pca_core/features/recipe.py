@@ -116,14 +116,14 @@ class Recipe:
     def merged(self, other: Recipe) -> Recipe:
         """The recipe of the sum of both: --missing auto gives way to either of its own choices."""
         if self.intake.missing == "auto" and other.intake.missing in ("mean", "pairwise"):
-            return replace(self, intake=replace(self.intake, missing=other.intake.missing))
+            return self.but(missing=other.intake.missing)
         return self
 
     def with_vectors(self, is_float32: Callable[[Names], bool]) -> Recipe:
         return replace(self, vectors=vectors.find(self.features, is_float32))
 
-    def allowing_gaps(self) -> Recipe:
-        return replace(self, intake=replace(self.intake, missing="auto"))
+    def but(self, **options: Any) -> Recipe:
+        return replace(self, intake=replace(self.intake, **options))
 
     def only(self, features: Names) -> Recipe:
         """The recipe of some of the features."""
@@ -135,13 +135,12 @@ class Recipe:
 
     def for_scoring(self, features: Names, categorical: Names) -> Recipe:
         """Without the columns that no score depends on."""
-        intake = replace(
-            (recipe := self.only(features)).intake, categorical=categorical, supplementary=(), by=()
+        return replace(
+            self.only(features).but(categorical=categorical, supplementary=(), by=()), described=()
         )
-        return replace(recipe, intake=intake, described=())
 
     def with_gap_codes(self, na_values: Names) -> Recipe:
-        return replace(self, intake=replace(self.intake, na_values=self.intake.na_values + na_values))
+        return self.but(na_values=self.intake.na_values + na_values)
 
     def __call__(
         self,

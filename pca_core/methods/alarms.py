@@ -106,7 +106,7 @@ def calibrated(
         calibrator.columns, labels.categories(solution.projection.scaling.levels)
     )
     if (weights := recipe.intake.weights) and list(absent((weights,))):
-        recipe = replace(recipe, intake=replace(recipe.intake, weights=None))
+        recipe = recipe.but(weights=None)
     source = source_of(recipe)
     if len((sample := calibrator.measure(source.sample())).weights) < FEWEST:
         raise InputError(f"limits need {FEWEST} or more rows with values, and the input has fewer")

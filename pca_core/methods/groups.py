@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pca_core.base.arrays import plain_count
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, listed
 from pca_core.features import labels
@@ -20,7 +21,9 @@ from pca_core.models.alarms import calibration
 from pca_core.models.alarms.limits import Limits
 from pca_core.models.solution import Solution
 
-MEASURED = 100  # groups, whose sampled rows set the limits of all
+OWN_ROWS = 500  # in the sample, from which a group gets limits of its own
+MEASURED = 100  # of the other groups, whose sampled rows set the limits of them all
+SHARED = ""  # no group's key
 
 
 class Groups(Mapping[str, Solution]):
@@ -60,13 +63,13 @@ class Groups(Mapping[str, Solution]):
 
     @property
     def too_small(self) -> Names:
-        """The groups that have too few rows, which can be told without solving any."""
+        """The groups of too few rows, or of rows that are all alike. That is told without solving any."""
         least = max(2, (self._pooled.analysis.count or 0) + self._pooled.analysis.center) - 1e-9
-        return tuple(key for key in self.places if self.rows(key) < least)
+        alike = (self._pooled.digest.summary.moments.squares <= 0).all(axis=1)
+        return tuple(key for key, i in self.places.items() if self.rows(key) < least or alike[i])
 
     def rows(self, key: str) -> float:
-        n = float(self._pooled.digest.summary.moments.n[self.places[key], 0])
-        return int(n) if n == int(n) else n
+        return plain_count(float(self._pooled.digest.summary.moments.n[self.places[key], 0]))
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -83,48 +86,53 @@ class Groups(Mapping[str, Solution]):
         digest = self._pooled.digest
         return tuple(digest.census.texts[x] for x in digest.summary.groups[self.places[key]].tolist())
 
-    def limits(self, sample: Block) -> Limits | None:
-        """For all groups: the levels of their sampled rows, each on its own group's Gaussian ruler."""
+    def limits(self, sample: Block) -> dict[str, Limits | None]:
+        """Those of each group that has enough sampled rows, and those that the others share."""
         assert sample.beside is not None
         found, numbers = labels.distinct(labels.split(sample.beside, len(self._pooled.recipe.intake.by))[1])
-        reached, texts = np.bincount(numbers, sample.weights).cumsum(), self._pooled.census.texts
-        draws = np.bincount(reached.searchsorted((np.arange(MEASURED) + 0.5) / MEASURED * reached[-1]))
-        parts = []
-        for i in np.flatnonzero(draws):
-            if model := self.get(key_of(tuple(map(texts.__getitem__, found[i].tolist())))):
-                rows = sample.rows(numbers == i)
-                parts.append((model.projection, model.recipe, rows, draws[i] * reached[-1] / MEASURED))
-        return calibration.shared(parts)
+        large, texts = np.bincount(numbers) >= OWN_ROWS, self._pooled.census.texts
+        reached = (np.bincount(numbers, sample.weights) * ~large).cumsum()
+        draws = np.bincount(
+            reached.searchsorted((np.arange(MEASURED) + 0.5) / MEASURED * reached[-1]), minlength=len(large)
+        )
+        own, parts = {}, []
+        for i in np.flatnonzero(large | (draws > 0)):
+            if model := self.get(key := key_of(tuple(map(texts.__getitem__, found[i].tolist())))):
+                part = model.projection, model.recipe, sample.rows(numbers == i)
+                if large[i]:
+                    own[key] = calibration.sampled(*part)
+                else:
+                    parts.append((*part, draws[i] * reached[-1] / MEASURED))
+        return own | {SHARED: calibration.shared(parts)}
 
     def solve(self, key: str) -> Solution | str:
         """A group's model, or why it has none."""
         if key not in self._solved:
             try:
-                self._solved[key] = self._solution(self.places[key])
+                self._solved[key] = self._solution(key)
             except InputError as error:
                 self._solved[key] = str(error).partition(";")[0].replace("the input", "it")
         return self._solved[key]
 
-    def _solution(self, place: int) -> Solution:
+    def _solution(self, key: str) -> Solution:
         pooled, digest = self._pooled, self._pooled.digest
-        summary = digest.summary.only(place)
+        summary = digest.summary.only(self.places[key])
         gaps = zip(summary.columns, (summary.n - summary.moments.counts[0]).tolist(), strict=False)
         missing = {name: round(n) for name, n in gaps if n >= 0.5}
         met = tuple(digest.census.texts[key] for key in set(summary.levels[:, 1].tolist()))
         census = Census(math.ceil(summary.n), 0, missing, digest.census.skipped, labels=met)
-        recipe = replace(digest.recipe, intake=replace(digest.recipe.intake, by=()))
-        summarizer = replace(digest.summarizer, by=())
-        summary = replace(summary, fingerprint=summarizer.fingerprint)
+        summarizer, recipe = replace(digest.summarizer, by=()), digest.recipe.but(by=())
         found = regular.solve(
             replace(digest, summarizer=summarizer, summary=summary, census=census, recipe=recipe)
         )
         projection = alignment.following(found.projection, pooled.projection)
-        return replace(
-            found,
-            projection=projection,
-            recipe=replace(pooled.recipe, intake=replace(pooled.recipe.intake, by=())),
-            read_limits=lambda: calibration.for_group(pooled.group_limits, projection),
-        )
+
+        def read_limits() -> Limits | None:
+            return pooled.group_limits.get(key) or calibration.for_group(
+                pooled.group_limits.get(SHARED), projection
+            )
+
+        return replace(found, projection=projection, recipe=pooled.recipe.but(by=()), read_limits=read_limits)
 
 
 def key_of(values: Names) -> str:

@@ -46,8 +46,16 @@ class GroupScorer(Scorer):
             result[rows, :k], result[rows, len(self.score_names) :] = values[:, :k], values[:, k:]
         return result
 
+    def limits_of(self, X: Rows) -> Matrix:
+        return np.array([*(scorer.limits for scorer in self.scorers), (np.nan, np.nan)], float)[
+            self._members(X)
+        ]
+
+    def unknown(self, X: Rows) -> dict[str, int]:
+        return {UNKNOWN: int((self._members(X) < 0).sum())}
+
     def count(self, X: Rows, scored: Matrix) -> dict[str, int]:
-        counts = self._flags(scored) | {UNKNOWN: int((self._members(X) < 0).sum())}
+        counts = self._flags(scored) | self.unknown(X)
         if self.indicators.width:
             for _, _, found in self._each(X, lambda x, own: x.count(self._own(x, own), scored[:0])):
                 counts |= {name: counts.get(name, 0) + n for name, n in found.items()}

@@ -79,6 +79,11 @@ class Projection(ABC):
         """(k,) of the plain scores."""
         return self.eigenvalues[: self.k]
 
+    @property
+    def score_variances(self) -> Vector:
+        """(k,) of the scores as the user gets them, unless they are whitened."""
+        return self.rotation.variances if self.rotation else self.eigenvalues[: self.k]
+
     def axes(self, purpose: str) -> Matrix:
         """(p, k) the components, each as long as its scores' standard deviation."""
         return self.directions(purpose).T * np.sqrt(self.variances(purpose))

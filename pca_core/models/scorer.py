@@ -111,12 +111,20 @@ class Scorer:
             result = result / np.where(lengths > 0, lengths, 1)[:, None]
         if measures:
             T = T if projection.scores_observed or whole is block.X else projection.project(whole)
-            result = np.column_stack([result, self._measures(cells, block, whole, T)])
+            result = np.column_stack([result, self._measures(cells, block, keys, whole, T)])
         if (unlabelled := self.recipe.unlabelled(keys, self.labelled)) is not None:
             result[unlabelled] = np.nan
         if self.recipe.intake.missing == "drop" and block.gaps is not None:
             result[block.gaps.any(axis=1)] = np.nan
         return result
+
+    def limits_of(self, X: Rows) -> Matrix:
+        """(b, 2) those that each row is held to."""
+        return np.tile(np.array(self.limits, float), (X.shape[0], 1))
+
+    def unknown(self, X: Rows) -> dict[str, int]:
+        """The part of `count` that needs only the rows' last keys."""
+        return {}
 
     def count(self, X: Rows, scored: Matrix) -> dict[str, int]:
         """What a user is told of some rows, and of what `score` gave for them."""
@@ -144,7 +152,7 @@ class Scorer:
     def fills(self, X: Rows) -> Matrix | None:
         """For rows of all the features, what belongs in each gap, and NaN elsewhere. None without gaps."""
         X, keys = labels.split(X, len(self.labelled))
-        block, scaling = self.recipe.allowing_gaps().block(X), self.projection.scaling
+        block, scaling = self.recipe.but(missing="auto").block(X), self.projection.scaling
         if block.gaps is None:
             return None
         rows, used = (
@@ -162,7 +170,7 @@ class Scorer:
         flags = scored[:, self.names.index("outlier")]
         return {OUTLIERS: int(np.count_nonzero(flags > 0)), UNJUDGED: int(np.isnan(flags).sum())}
 
-    def _measures(self, cells: Block, block: Block, whole: Rows, T: Matrix) -> Matrix:
+    def _measures(self, cells: Block, block: Block, keys: Matrix, whole: Rows, T: Matrix) -> Matrix:
         """Those that were asked for of: cos2, T2, Q, the flag, and a flagged row's cause and its share."""
         projection, found = self.projection, np.full((len(T), 6), np.nan)
         inside, T2, Q = (
@@ -180,8 +188,7 @@ class Scorer:
                 if self.indicators.width
                 else projection.scaling.used[causes]
             )
-        if block.gaps is not None:
-            found[block.gaps.all(axis=1)] = np.nan
+        found[labels.blank(block, len(projection.scaling.numeric), keys)] = np.nan
         if self.watch and (moving := (moved := self.watch.moved(cells.X)) >= 0).any():
             found[moving, 3:] = 1
             found[moving, 4] = np.take(positions(self.inputs, self.restored, "the model"), moved[moving])

@@ -28,7 +28,7 @@ class Solution:
     read_digest: Callable[[], Digest]
     read_limits: Callable[[], Limits | SeparateLimits | None] = lambda: None
     snapshot: str | None = None  # of the lake table that was read
-    read_group_limits: Callable[[], Limits | None] = lambda: None
+    read_group_limits: Callable[[], dict[str, Limits | None]] = dict
 
     @staticmethod
     def of(digest: Digest, projection: Projection, method: dict[str, Any], notes: list[str]) -> Solution:
@@ -47,8 +47,8 @@ class Solution:
         return self.read_limits()
 
     @cached_property
-    def group_limits(self) -> Limits | None:
-        """Under --by, those that all the groups share."""
+    def group_limits(self) -> dict[str, Limits | None]:
+        """Under --by, those of the groups."""
         return self.read_group_limits()
 
     @property

@@ -86,9 +86,12 @@ def scores(
     return left_out + _printed(placer, points, marks)
 
 
-def distances(ax: Axes, points: Matrix, marks: Marks, limits: Sequence[float]) -> list[str]:
+def distances(ax: Axes, points: Matrix, marks: Marks, limits: Sequence[float], unit: str = "") -> list[str]:
     """Q against T2, and their limits."""
-    ax.set(xlabel="T2: the distance within the components", ylabel="Q: the distance from them")
+    ax.set(
+        xlabel=f"T2{unit or ': the distance within the components'}",
+        ylabel=f"Q{unit or ': the distance from them'}",
+    )
     tops = 1.12 * np.fmax(points.max(axis=0), np.where(np.isfinite(limits), limits, np.nan)) + 1e-300
     for name, top, limit, line in zip("xy", tops, limits, (ax.axvline, ax.axhline), strict=True):
         if top > 10 * limit > 1e-12 * top:  # one far row must not flatten the others

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,10 @@ from pca_core.base.arrays import Rows, Vector, dense
 from pca_core.base.errors import InputError
 from pca_core.base.names import ROW_LABEL, ROW_LABELS, Names, numbered, positions
 from pca_core.base.options import Group, option
+from pca_core.methods import alarms
+from pca_core.models.scorer import Scorer
 from pca_core.models.solution import Solution
-from pca_core.tables import frames
+from pca_core.tables import frames, held
 
 MOST_ROWS = 200_000  # that are searched for outliers
 
@@ -46,9 +50,11 @@ class Look(Group):
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
-    X: Rows  # the model's numeric columns
+    X: Rows
+    columns: Names  # of X: the model's numeric ones, and any that were constant
     cells: dict[str, Any]  # Arrow columns by name; ROW_LABEL if the rows have labels
-    whole: bool = True  # whether these are all the rows, in order
+    places: Vector  # of the rows, among those that were read
+    whole: bool = True  # whether all were read, so that those are their places in the input
 
     @classmethod
     def of(cls, data: Any, model: Solution, wanted: Names) -> Sampled:
@@ -64,10 +70,12 @@ class Sampled:
     @classmethod
     def _of(cls, data: Any, model: Solution, wanted: Names) -> Sampled:
         table = frames.as_table(data, model.recipe.intake)
-        X = frames.rows_for(table, model.recipe, model.projection.scaling.numeric)
+        numbers = readable(model, partial(held.absent, table, model.projection.scaling.numeric))
+        X = frames.rows_for(table, model.recipe, numbers)
+        places = np.arange(X.shape[0])
         if not frames.is_frame(table):
             chosen = dense(table[:, positions(wanted, numbered(table.shape[1]), "the array")])
-            return cls(X, frames.by_name(frames.to_table(chosen, wanted)) if wanted else {})
+            return cls(X, numbers, frames.by_name(frames.to_table(chosen, wanted)) if wanted else {}, places)
         cells, columns = frames.by_name(table), frames.columns_of(table)
         labels = [
             cells[name]
@@ -79,10 +87,11 @@ class Sampled:
                 frames.as_arrow(index.to_flat_index().astype(str).to_frame(name=ROW_LABEL)).column(0)
             )
             cells = {str(index.name): labels[-1]} | cells
-        return cls(X, ({ROW_LABEL: labels[0]} if labels else {}) | cells)
+        return cls(X, numbers, ({ROW_LABEL: labels[0]} if labels else {}) | cells, places)
 
     def take(self, rows: Vector) -> Sampled:
-        return Sampled(self.X[rows], {name: column.take(rows) for name, column in self.cells.items()}, False)
+        cells = {name: column.take(rows) for name, column in self.cells.items()}
+        return replace(self, X=self.X[rows], cells=cells, places=self.places[rows])
 
     def having(self, values: dict[str, str], na_values: Names) -> Sampled:
         """The rows that have these levels in these columns."""
@@ -103,10 +112,15 @@ class Sampled:
         texts, codes = levels.coded(self.column(name, option), name, na_values)
         return np.array(texts, object)[codes]
 
-    def keyed(self, labelled: Names, na_values: Names) -> Rows:
-        """X, and after it the keys of some columns."""
-        if not labelled:
-            return self.X
+    def rows_for(self, scorer: Scorer) -> Rows:
         from pca_core.tables.arrow import levels
 
-        return levels.beside(self.X, {name: self.column(name, "report") for name in labelled}, na_values)
+        X = self.X if scorer.inputs == self.columns else self.X[:, positions(scorer.inputs, self.columns, "")]
+        labelled = {name: self.column(name, "report") for name in scorer.labelled}
+        return levels.beside(X, labelled, scorer.recipe.intake.na_values)
+
+
+def readable(model: Solution, absent: Callable[[Names], Iterable[str]]) -> Names:
+    """The model's numeric columns, and those that it watches unless they are `absent`."""
+    watch = alarms.watch(model, absent)
+    return watch.columns if watch else model.projection.scaling.numeric

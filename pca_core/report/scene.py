@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +18,8 @@ from pca_core.analysis import loadings, remarks, results
 from pca_core.analysis.results import Table
 from pca_core.base.arrays import Matrix, Vector
 from pca_core.base.errors import InputError
-from pca_core.base.names import ROW_LABEL
+from pca_core.base.names import ROW_LABEL, outside
+from pca_core.base.notes import Note
 from pca_core.base.options import Scoring
 from pca_core.features import labels
 from pca_core.methods.alarms import Bounds
@@ -33,6 +35,14 @@ POINTS, FEW_ROWS, WORST = 2000, 60, 10  # drawn; all labelled; listed
 COMPONENTS, PAIRED = 12, 3  # in tables; in planes
 
 Pair = tuple[int, int]
+
+
+class Verdicts(NamedTuple):
+    distances: Matrix  # (b, 2) T2 and Q
+    ratios: Matrix  # of those to their limits
+    flags: Vector
+    causes: Vector
+    shares: Vector
 
 
 class Alarm(NamedTuple):
@@ -66,10 +76,7 @@ class Scene:
 
     @cached_property
     def titles(self) -> list[str]:
-        projection, rotation = self.projection, self.projection.rotation
-        shares = (
-            rotation.variances / projection.total_variance if rotation else projection.shares[: projection.k]
-        )
+        shares = self.projection.score_variances / self.projection.total_variance
         return [f"PC{i} ({share:.1%})" for i, share in enumerate(shares, 1)]
 
     @cached_property
@@ -86,7 +93,7 @@ class Scene:
         """Of the columns with the scores. Without linear components, they come from the rows."""
         if self.components or self.data is None or len(self.drawn) < 3:
             return self.structure
-        X = self._scorer.features.block(self.data.X[self.drawn]).X
+        X = self._scorer.features.block(self.rows.rows_for(self._scorer)[self.drawn]).X
         Z, T = (
             _unit_columns(M)
             for M in (self.projection.scaling.apply(X), self.scored[self.drawn, : self.projection.k])
@@ -117,28 +124,43 @@ class Scene:
 
     # Rows
 
+    @property
+    def rows(self) -> Sampled:
+        if self.data is None:
+            raise InputError("this plot is of rows, so give some as `data`")
+        return self.data
+
     @cached_property
     def _scorer(self) -> Scorer:
         """A grouped model's rows are drawn in the one plane of the pooled model."""
-        bounds = (self.limits.T2, self.limits.Q) if self.limits else None
-        return Scorer(self.model.recipe, self.projection, Scoring(explain=bool(bounds)), bounds)
+        return Scorer(self.model.recipe, self.projection, Scoring())
 
     @cached_property
     def scored(self) -> Matrix:
-        if self.data is None:
-            raise InputError("this plot is of rows, so give some as `data`")
-        return self._scorer.score(self.data.keyed(self._scorer.labelled, self.model.recipe.intake.na_values))
+        return self._scorer.score(self.rows.rows_for(self._scorer))
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        """As `transform --explain` gives them."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Note)  # the page says where the limits come from
+            judge = methods.scorer(
+                self.model, Scoring(explain=True), lambda names: outside(names, self.rows.columns)
+            )
+        T2, Q, flags, causes, shares = judge.score(rows := self.rows.rows_for(judge))[:, -5:].T
+        distances = np.column_stack([T2, Q])
+        return Verdicts(
+            distances, distances / np.maximum(judge.limits_of(rows), 1e-300), flags > 0, causes, shares
+        )
 
     @cached_property
     def flagged(self) -> Vector:
-        """The outliers, worst first."""
+        """The outliers, worst first. Those within the limits moved a constant column."""
         if not self.limits:
             return np.zeros(0, int)
-        T2, Q, flags = self.scored[:, -5:-2].T
-        rows = np.flatnonzero(flags > 0)
-        return rows[
-            np.argsort(-np.maximum(T2 / self.limits.T2, Q / max(self.limits.Q, 1e-300))[rows], kind="stable")
-        ]
+        rows = np.flatnonzero(self.verdicts.flags & ~np.isnan(self.scored[:, 0]))
+        excess = self.verdicts.ratios[rows].max(axis=1)
+        return rows[np.argsort(-np.where(excess > 1, excess, np.inf), kind="stable")]
 
     @cached_property
     def drawn(self) -> Vector:
@@ -151,27 +173,20 @@ class Scene:
 
     @cached_property
     def labels(self) -> Vector | None:
-        assert self.data is not None
-        name = self.look.label or (ROW_LABEL if ROW_LABEL in self.data.cells else None)
-        return None if name is None else self.data.as_typed(name, "--label")
+        name = self.look.label or (ROW_LABEL if ROW_LABEL in self.rows.cells else None)
+        return None if name is None else self.rows.as_typed(name, "--label")
 
     @property
     def alarms(self) -> list[Alarm]:
-        assert self.data is not None
-        found = []
+        found, verdicts, noun = [], self.verdicts, "row" if self.rows.whole else "sampled row"
         for i in self.flagged[:WORST].tolist():
-            T2, Q, _, cause, share = self.scored[i, -5:].tolist()
-            label = (
-                f"{'row' if self.data.whole else 'sampled row'} {i + 1:,}"
-                if self.labels is None
-                else self.labels[i]
-            )
-            found.append(Alarm(label, T2, Q, self._scorer.restored[int(cause)], share))
+            label = f"{noun} {self.rows.places[i] + 1:,}" if self.labels is None else self.labels[i]
+            (T2, Q), cause = verdicts.distances[i], self._scorer.restored[int(verdicts.causes[i])]
+            found.append(Alarm(label, T2, Q, cause, verdicts.shares[i]))
         return found
 
     @cached_property
     def marks(self) -> Marks:
-        assert self.data is not None
         drawn, intake = self.drawn, self.model.recipe.intake
         worst = drawn.searchsorted(self.flagged[:WORST])
         outward = np.argsort(-np.square(self.scored[drawn, : min(self.projection.k, PAIRED)]).sum(axis=1))
@@ -185,7 +200,7 @@ class Scene:
         )
         if not (name := self.look.color or next(iter(intake.by), None)):
             return marks
-        texts = self.data.take(drawn).texts(name, "--color", intake.na_values)
+        texts = self.rows.take(drawn).texts(name, "--color", intake.na_values)
         if name not in self.model.recipe.labelled and len(set(texts)) > len(PALETTE):
             with suppress(ValueError):
                 numbers = np.array(
@@ -221,12 +236,16 @@ class Scene:
         return maps.scores(ax, points, self.marks, columns, levels, titles)
 
     def outliers(self, ax: Axes, pair: Pair) -> list[str]:
-        limits, points = (
-            methods.limits(self.model, Scoring.alpha),
-            np.nan_to_num(self.scored[self.drawn, -5:-3]),
+        marks, verdicts = (
+            replace(self.marks, printed=self.drawn.searchsorted(self.flagged[:WORST])),
+            self.verdicts,
         )
-        marks = replace(self.marks, printed=self.drawn.searchsorted(self.flagged[:WORST]))
-        return maps.distances(ax, points, marks, (limits.T2, limits.Q))
+        if self.model.recipe.intake.by:
+            return maps.distances(
+                ax, np.nan_to_num(verdicts.ratios[self.drawn]), marks, (1, 1), " over its group's limit"
+            )
+        limits = methods.limits(self.model, Scoring.alpha)
+        return maps.distances(ax, np.nan_to_num(verdicts.distances[self.drawn]), marks, (limits.T2, limits.Q))
 
     def heat(self, ax: Axes, pair: Pair) -> list[str]:
         if self.loadings is None:

@@ -48,7 +48,7 @@ TYPES: dict[str, tuple[type, str]] = {
     "moments": (Moments, "columns fingerprint n origin e U pairs rounding"),
     "pairs": (Pairs, "N E F"),
     "crosser": (Crosser, "columns categories by"),
-    "crossed": (Crossed, "columns fingerprint categories by levels groups moments"),
+    "crossed": (Crossed, "columns fingerprint categories by levels groups moments lacking"),
     "factor": (Factor, "columns fingerprint n counts origin e F"),
     "nystrom sketcher": (NystromSketcher, "columns fill passes W random anchor scaled centered"),
     "random sketcher": (RandomSketcher, "columns fill passes kind rows seed"),

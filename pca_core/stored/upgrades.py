@@ -69,7 +69,7 @@ def _kernel_model_1(model: Fields, archive: Archive) -> Fields:
 def _scoring_1(model: Fields) -> Fields:
     limits = {"type": "separate limits", "fields": {"sampled_q": model["sampled_q"]}}
     has_own = model["sampled_q"] or model["method"]["dict"]["mode"] == "regular"
-    return {"scores_observed": False, "limits": limits if has_own else None, "group_limits": None}
+    return {"scores_observed": False, "limits": limits if has_own else None, "group_limits": {"dict": {}}}
 
 
 def _inner(fields: Fields, *path: str) -> Fields:

@@ -7,13 +7,13 @@ has no row. So what one side of `+` lacks is a copy of that one.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pca_core.base.arrays import Matrix, Vector
+from pca_core.base.arrays import Matrix, Vector, plain_count
 from pca_core.base.errors import InputError
-from pca_core.base.names import Names, find, listed
+from pca_core.base.names import Names, find, fold, listed
 from pca_core.features.labels import MAX_GROUPS, MAX_LEVELS, distinct
 from pca_core.summaries.base import alignment
 from pca_core.summaries.moments import Moments
@@ -31,11 +31,11 @@ class Crossed:
     levels: Matrix  # (L, 2)  the number of each one's category, and its key; ascending
     groups: Matrix  # (G, len(by))  keys; ascending
     moments: Moments  # stacked: n is (G + 1, 1), e is (G + 1, p + L + 1), and so on
+    lacking: dict[str, Crossed] = field(default_factory=dict)  # a supplementary column -> the rows without it
 
     @property
     def n(self) -> float:
-        n = float(np.sum(self.moments.n))
-        return int(n) if n == int(n) else n
+        return plain_count(float(np.sum(self.moments.n)))
 
     def __add__(self, other: Crossed) -> Crossed:
         if alignment(self, other):
@@ -48,19 +48,47 @@ class Crossed:
             side._take(among, np.append(np.arange(p), p + own))
             for side, among, own in zip((self, other), group_places, level_places, strict=True)
         )
-        return replace(self, levels=levels, groups=groups, moments=ours + theirs)
+        both = {
+            name: part + other.lacking[name] for name, part in self.lacking.items() if name in other.lacking
+        }
+        return replace(
+            self,
+            levels=levels,
+            groups=groups,
+            moments=ours + theirs,
+            lacking=self.lacking | other.lacking | both,
+        )
+
+    def having(self, name: str) -> Crossed:
+        """The sums of the rows that have a supplementary column."""
+        part = self.lacking[name]
+        negative = replace(_each(part.moments, np.negative), origin=part.moments.origin)
+        return replace(self, lacking={}) + replace(part, moments=negative)
 
     def over(self, columns: Names) -> Crossed:
         """With other numeric columns, matched by name. One that these rows lack is all gaps."""
         found, rest = find(columns, self.columns), len(self.columns) + np.arange(len(self.levels) + 1)
         moments = self._take(np.arange(len(self.groups) + 1), np.append([i or 0 for i in found], rest))
         has = np.append([i is not None for i in found], rest >= 0).astype(bool)
-        return replace(self, columns=columns, moments=moments.having(has))
+        lacking = {name: part.over(columns) for name, part in self.lacking.items()}
+        return replace(self, columns=columns, moments=moments.having(has), lacking=lacking)
 
     def only(self, group: int) -> Crossed:
         """One group's, as if there were no others."""
         moments = _each(self.moments, lambda sums: sums[[group, -1]])
-        return replace(self, by=(), groups=np.empty((1, 0)), moments=moments)
+        lacking = {
+            name: part.only(i)
+            for name, part in self.lacking.items()
+            for i in np.flatnonzero((part.groups == self.groups[group]).all(axis=1)).tolist()
+        }
+        return replace(
+            self,
+            fingerprint=kind(self.categories, ()),
+            by=(),
+            groups=np.empty((1, 0)),
+            moments=moments,
+            lacking=lacking,
+        )
 
     def pooled(self) -> Moments:
         """Of all the groups together. Its columns, which are not named, are the numeric ones and the levels."""
@@ -79,6 +107,11 @@ class Crossed:
             moments = _each(moments, lambda sums: sums[groups])
         same = np.array_equal(columns, np.arange(moments.e.shape[-1]))
         return moments if same else moments.select(columns.astype(int))
+
+
+def kind(categories: Names, by: Names) -> str:
+    """The fingerprint."""
+    return f"moments of {list(map(fold, categories))} by {list(map(fold, by))}"
 
 
 def require_room(p: int, categories: Names, by: Names, levels: Matrix, groups: int) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,11 +10,11 @@ import numpy as np
 
 from pca_core.base import budget
 from pca_core.base.arrays import Matrix, Vector, dense
-from pca_core.base.names import Names, fold
+from pca_core.base.names import Names
 from pca_core.features import labels
 from pca_core.features.block import Block
 from pca_core.summaries.base import Summarizer
-from pca_core.summaries.crossed import Crossed, require_room
+from pca_core.summaries.crossed import Crossed, kind, require_room
 from pca_core.summaries.moments import Moments
 from pca_core.summaries.pairs import Pairs
 
@@ -29,7 +29,7 @@ class Crosser(Summarizer):
 
     @property
     def fingerprint(self) -> str:
-        return f"moments of {list(map(fold, self.categories))} by {list(map(fold, self.by))}"
+        return kind(self.categories, self.by)
 
     @property
     def summary_bytes(self) -> int:
@@ -42,6 +42,13 @@ class Crosser(Summarizer):
         return self._crossed(np.empty((0, 2)), np.empty((0, len(self.by))), moments)
 
     def __call__(self, block: Block) -> Crossed:
+        assert block.beside is not None
+        gaps = zip(self.columns[block.X.shape[1] :], map(np.isnan, block.beside.T), strict=False)
+        return replace(
+            self._sums(block), lacking={name: self._sums(block.rows(x)) for name, x in gaps if x.any()}
+        )
+
+    def _sums(self, block: Block) -> Crossed:
         assert block.beside is not None
         numbers, keys = labels.split(block.beside, len(self.categories) + len(self.by))
         X = np.hstack([dense(block.X), numbers]) if numbers.size else dense(block.X)

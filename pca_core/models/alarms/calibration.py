@@ -78,13 +78,16 @@ def sampled(
 
 def shared(groups: list[tuple[Projection, Recipe, Block, float]]) -> Limits | None:
     """Limits for `for_group`, from some groups' samples, each of which is to stand for so many rows."""
-    found = [
-        (sampled(x, recipe, rows, _gaussian(x)), n) for x, recipe, rows, n in groups if x.n_samples >= FEWEST
-    ]
-    parts = [limits.levels.standing_for(n) for limits, n in found if limits]
+    parts, moved = [], 0.0
+    for projection, recipe, sample, n in groups:
+        if projection.n_samples >= FEWEST and (rows := _trained(projection, recipe, sample)).weights.size:
+            parts.append(
+                rows.levels(_gaussian(projection), float(rows.weights @ rows.weights)).standing_for(n)
+            )
+            moved += n * rows.moved / rows.weights.sum()
     if not parts or (levels := sum(parts[1:], parts[0])).rows < FEWEST:
         return None
-    return Limits(Ruler(np.zeros(2), np.ones(2)), levels, SAMPLE, watches=False)
+    return _limits(Ruler(np.zeros(2), np.ones(2)), levels, moved, SAMPLE)
 
 
 def for_group(limits: Limits | None, projection: Projection) -> Limits | None:

@@ -14,6 +14,8 @@ from pca_core.base.names import Names
 from pca_core.features import labels
 from pca_core.tables.text import cells
 
+GAPS = cells.MISSING - {"None"}  # which is often a level, as of a treatment
+
 
 def beside(X: Rows, columns: Mapping[str, Any], na_values: Names, seen: set[str] | None = None) -> Rows:
     """X, and after it the keys of the columns' cells. `seen` gains their texts."""
@@ -41,9 +43,11 @@ def coded(column: Any, name: str, na_values: Names) -> tuple[list[str], Any]:
                 column.cast(pa.string()) if pa.types.is_null(column.type) else column
             ).dictionary_encode()
         texts = column.dictionary.cast(pa.string()).to_pylist()
+        if pa.types.is_floating(column.dictionary.type):  # as Python writes them: 20000000000.0, not 2e+10
+            texts = [text and repr(float(text)) for text in texts]
     except pa.ArrowException:
         raise InputError(f"column {name!r} is {column.type}, which cannot be a category or a group") from None
-    missing, indices = cells.MISSING.union(na_values), column.indices.cast(pa.int32())
+    missing, indices = GAPS.union(na_values), column.indices.cast(pa.int32())
     codes = np.frombuffer(indices.buffers()[1] or b"", np.int32, len(indices), 4 * indices.offset)
     if indices.null_count:  # to_numpy would import pandas, which takes 0.2 s
         valid = np.unpackbits(np.frombuffer(indices.buffers()[0], np.uint8), bitorder="little")

@@ -107,3 +107,30 @@ def test_row_labels_have_a_name(tmp_path, name):
     scores = pd.read_csv(tmp_path / "s.csv")
     assert (scores.columns[0], scores.columns[-1]) == ("row_label", "cos2")
     assert scores.row_label.tolist() == frame.index.tolist()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [pd.to_datetime(["2020-01-01", "2020-01-02"]), pd.to_datetime(["2020-01-01 08:30:00"] * 2), [2e10, 1e-7]],
+)
+def test_a_group_is_the_same_in_parquet_and_in_csv(tmp_path, values):
+    frame = FRAME[["a", "b", "c"]].assign(day=np.tile(values, 200))
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    model = jobs.fit(tmp_path / "a.parquet", by="day")
+    jobs.transform(model, tmp_path / "a.csv", tmp_path / "s.csv", keep="day")
+    assert pd.read_csv(tmp_path / "s.csv").PC1.notna().all()
+    assert model.group(values[0]).n_samples == (frame.day == values[0]).sum()
+
+
+def test_groups_of_different_k_are_rebuilt_from_text_and_unknown_ones_counted(tmp_path):
+    frame = FRAME[["a", "b", "c", "open"]].assign(
+        c=FRAME.c.where(FRAME.open, 3.0), b=FRAME.b.where(FRAME.open, FRAME.a + 99)
+    )
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    model = jobs.fit(tmp_path / "a.csv", by="open", variance=0.999, scale=False)
+    jobs.transform(model, tmp_path / "a.csv", tmp_path / "s.csv", keep="open")
+    jobs.reconstruct(model, tmp_path / "s.csv", tmp_path / "back.csv")
+    assert_allclose(pd.read_csv(tmp_path / "back.csv"), frame[["a", "b", "c"]], atol=1e-9)
+    with pytest.warns(Note, match="1 row of groups without a model"):
+        jobs.impute(model, save(tmp_path / "new.csv", "a,b,c,open\n1,,3,maybe\n"), tmp_path / "filled.csv")

@@ -135,3 +135,15 @@ def test_too_many_groups_are_refused_by_name(monkeypatch):
     monkeypatch.setattr(crossed, "MAX_GROUPS", 100)
     with pytest.raises(InputError, match="--by: 'x0' makes more than 100 groups"):
         pca_core.fit(pieces(shops(), 10), by="x0")
+
+
+def test_a_large_group_has_limits_of_its_own_and_constants_are_watched():
+    def rows(n, seed):
+        X = np.random.default_rng(seed).normal(size=(n, 4))
+        X[: n // 4] = np.exp(X[: n // 4])
+        return pd.DataFrame(X).assign(kind=np.where(np.arange(n) < n // 4, "skewed", "plain"), valve=5.0)
+
+    model, new = pca_core.fit(rows(20_000, 1), by="kind"), rows(80_000, 2)
+    assert model.transform(new, outliers=True).outlier.groupby(new.kind).mean().between(0.007, 0.014).all()
+    for each in (model, pca_core.fit(rows(200, 1), by="kind")):
+        assert each.transform(new[:5].assign(valve=900), explain=True).cause.tolist() == ["valve"] * 5

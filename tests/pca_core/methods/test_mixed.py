@@ -169,13 +169,25 @@ def test_supplementary_columns_are_described_without_moving_the_fit(options, gap
             assert_allclose(found[f"{name}={level}"], means, atol=1e-9)
 
 
-def test_a_supplementary_gap_drops_no_row():
-    frame = mixed(3000)
-    model = pca_core.fit(frame.assign(c=holed(frame.c.to_numpy(), 0.3)), supplementary="c", missing="drop")
-    assert model.n_samples == 3000
-    assert_allclose(
-        results.describe(model)["supplementary"]["c"], model.transform(frame).corrwith(frame.c), atol=0.04
-    )
+@pytest.mark.parametrize("options", [{"missing": "drop"}, {"categorical": "colour"}, {"by": "open"}], ids=str)
+def test_a_supplementary_column_with_gaps_is_described_by_the_rows_that_have_it(options):
+    frame = mixed(300)
+    frame["c"] = frame.c.where(frame.a > 1)
+    model = pca_core.fit(pieces(frame.sort_values("b"), 30), supplementary="c", components=2, **options)
+    assert model.n_samples == 300
+    model, frame = (model.group(True), frame[frame.open]) if "by" in options else (model, frame)
+    assert_allclose(results.describe(model)["supplementary"]["c"], model.transform(frame).corrwith(frame.c))
+
+
+def test_none_is_a_level_and_a_blank_row_has_no_verdict():
+    frame = mixed(90)[["a", "b"]].assign(drug=["None", "A", None] * 30)
+    model = pca_core.fit(frame, categorical="drug")
+    assert model.columns[2:] == ("drug=A", "drug=None", "drug=(missing)")
+    assert model.transform(frame[:3].assign(a=np.nan, b=np.nan), outliers=True).outlier.isna().tolist() == [
+        False,
+        False,
+        True,
+    ]
 
 
 @pytest.mark.parametrize("scale", [True, False])

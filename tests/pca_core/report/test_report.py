@@ -156,6 +156,16 @@ def test_the_worst_rows_are_listed_with_their_causes():
     )
 
 
+@pytest.mark.parametrize("by", [(), "open"])
+def test_the_outliers_are_those_of_transform(by):
+    frame = mixed(600)[["a", "b", "c", "open"]].assign(valve=1.0)
+    model = pca_core.fit(frame, by=by, components=2)
+    frame.loc[76, "valve"] = 2
+    text = text_of(report.html(model, frame))
+    assert f"Past them: {model.transform(frame, outliers=True).outlier.sum()} of 600 rows" in text
+    assert re.search(r"Its share row 77 \S+ \S+ valve 100%", text)
+
+
 def test_a_groups_ellipse_holds_most_of_it():
     frame = mixed(1500)
     model = pca_core.fit(frame, components=2)
@@ -197,7 +207,7 @@ def test_levels_groups_and_row_names_with_markup_stay_text(tmp_path):
             else ["</title><img src=49>", "colour=<b>red", "<script>x</script>", "_$y$"]
         )
         assert all(name in text_of(document) for name in names)
-    assert f"those of {(frame.open == '_$y$').sum()} sampled rows" in text_of(document)
+    assert f"those of {(frame.open == '_$y$').sum()} rows" in text_of(document)
 
 
 @pytest.mark.parametrize(
