@@ -93,6 +93,6 @@ class FileSource:
         self._where = self.session.table.where  # an update narrows the session's table for each job
 
     def _request(self, rows: int) -> Request:
-        return self.session.request(
-            self.recipe.inputs, self.recipe.intake.na_values, rows, self.recipe.labelled
-        )
+        recipe = self.recipe
+        request = self.session.request(recipe.inputs, recipe.intake.na_values, rows, recipe.labelled)
+        return replace(request, coded=True)

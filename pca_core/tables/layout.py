@@ -49,6 +49,7 @@ class Request:
     sparse: bool = True  # sparse rows will stay so: a batch may have more of them, in the same memory
     threads: int = 1  # that the reader may use
     memory: int = 1 << 30  # that it may hold
+    coded: bool = False  # kept text may come as dictionary arrays
     where: Condition | None = None  # a layout may use it to pass over rows; `view` applies it
     lacking: Names = ()  # wanted columns that planning did not find in the file
     types: tuple[tuple[str, str], ...] = ()  # the table's, of the columns that are kept

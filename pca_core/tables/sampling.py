@@ -39,6 +39,7 @@ def sample_with_cells(
 
     Each place gives its first batch. A large, wide row group is decoded whole, so it gives all, to be `kept`.
     """
+    request = replace(request, coded=False)
     opened = OPENED_BYTES // (table.reader_bytes() + 1)
     splits = list(table.splits(max(table.size // PLACES, MIN_PLACE_BYTES) if opened > 1 else MIN_PLACE_BYTES))
     parts, cells = [np.empty((0, len(request.numbers)))], list[Any]()

@@ -38,6 +38,7 @@ def joined(batches: Sequence[Batch], most_rows: int) -> Sequence[Batch]:
     if (
         len(batches) == 1
         or starts[-1] > most_rows
+        or (first.kept is not None and any(x.kept.schema != first.kept.schema for x in batches))
         or any(is_sparse(x.X) or x.X.dtype != first.X.dtype or any(x.bare) or x.skipped for x in batches)
     ):
         return batches

@@ -85,6 +85,8 @@ class View:
         column = batch.kept[name]
         if name not in self.types or column.type == (type_ := types.of(self.types[name])):
             return column
+        if self.request.coded and pa.types.is_dictionary(column.type) and str(type_).endswith("string"):
+            return column
         try:
             return column.cast(type_)
         except pa.ArrowException as error:

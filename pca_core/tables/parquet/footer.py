@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
@@ -41,20 +41,24 @@ def metadata(file: File) -> Any:
 
 
 @contextmanager
-def opened(file: File, whole_chunks: bool = False) -> Iterator[Any]:
-    """Arrow's reader, which knows columns by number. They come a buffer at a time, or in `whole_chunks`."""
-    with _reader(file, metadata(file), whole_chunks) as reader:
+def opened(file: File, whole_chunks: bool = False, coded: Sequence[int] = ()) -> Iterator[Any]:
+    """Arrow's reader, which knows columns by number. They come a buffer at a time, or in `whole_chunks`.
+
+    Those that are `coded` come as dictionaries.
+    """
+    with _reader(file, metadata(file), whole_chunks, coded) as reader:
         yield reader
 
 
 @contextmanager
-def _reader(file: File, footer: Any, whole_chunks: bool) -> Iterator[Any]:
+def _reader(file: File, footer: Any, whole_chunks: bool, coded: Sequence[int] = ()) -> Iterator[Any]:
     from pyarrow.parquet import ParquetReader
 
     with open_planned(file) as handle, sound(file, "Parquet"):
         (reader := ParquetReader()).open(
             handle,
             metadata=footer,
+            read_dictionary=coded or None,
             pre_buffer=whole_chunks and file.is_remote,
             buffer_size=0 if whole_chunks else 1 << (20 if file.is_remote else 16),
             coerce_int96_timestamp_unit="us",  # as nanoseconds, Spark's year 9999 would overflow

@@ -101,7 +101,9 @@ class ParquetLayout(Columnar):
 
     def batches(self, decoder: Decoder, groups: Sequence[Group], size: int) -> Iterator[Any]:
         numbers, leaves = [group.number for group in groups], self._leaves_of(decoder.fields)
-        with footer.opened(decoder.file) as reader:
+        texts = self.columns.strings.intersection(decoder.kept if decoder.request.coded else ())
+        coded = self._leaves_of([field for field in texts if len(self.columns.path(field)) == 1])
+        with footer.opened(decoder.file, coded=coded) as reader:
             yield from reader.iter_batches(size, numbers, leaves, decoder.request.threads > 1)
 
     def _by_slabs(self, numbered: Numbered, group: Group) -> Pieces:

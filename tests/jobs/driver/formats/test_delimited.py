@@ -60,7 +60,10 @@ def test_same_result_as_the_clean_file(tmp_path, form, split_size):
 @pytest.mark.parametrize("row", [0, 30])
 def test_spellings_of_missing(tmp_path, cell, row, split_size):
     model = jobs.fit(
-        save(tmp_path / "a.csv", with_cell(row, cell)), na_values="-200,-", split_size=split_size
+        save(tmp_path / "a.csv", with_cell(row, cell)),
+        na_values="-200,-",
+        missing="mean",
+        split_size=split_size,
     )
     filled = X.copy()
     filled[row, 1] = np.delete(X[:, 1], row).mean()

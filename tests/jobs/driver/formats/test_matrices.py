@@ -124,6 +124,6 @@ def test_a_report_of_genes_in_rows(tmp_path):
     path = save(tmp_path / "a.csv", pd.DataFrame(X[:30]).add_prefix("s").rename(index="g{}".format).to_csv())
     mrpca("fit", path, "--transpose", "-o", tmp_path / "m.npz")
     mrpca("report", tmp_path / "m.npz", "--data", path, "--transpose", "-o", tmp_path / "r.html")
-    assert "The scores of 5 sampled rows" in (tmp_path / "r.html").read_text()
+    assert "The scores are those of 5 rows" in (tmp_path / "r.html").read_text()
     with pytest.raises(InputError, match="a.csv, line 3, column 's0'"):
         jobs.fit(save(path, path.read_text().replace(repr(float(X[1, 0])), "oops")), transpose=True)

@@ -128,6 +128,14 @@ def test_fit(tmp_path, options):
     assert_is_pca_of(model, X[[i for i in range(150, N) if i % 3]])
 
 
+def test_a_level_that_only_other_rows_have_is_none(tmp_path):
+    """Parquet's dictionaries hold the text of the rows that are left out too."""
+    pq.write_table(ROWS, path := tmp_path / "a.parquet")
+    options = {"columns": "a,b,c", "where": "\"shop name\" in ('EU', 'eu west')"}
+    assert sorted(jobs.fit(path, by="shop name", **options).groups) == ["EU", "eu west"]
+    assert len(jobs.fit(path, categorical="shop name", **options).columns) == 5
+
+
 def test_values_are_compared_in_their_own_types():
     rows = pa.table(
         {
