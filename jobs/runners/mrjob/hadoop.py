@@ -71,6 +71,10 @@ class Hadoop(Adapter, HadoopJobRunner):
         cause = cause_in(self._said) or (self._job_id and cause_in(self._history()))
         telling = [x for x in self._said if re.search("Exception|state (FAILED|KILLED)", x)]
         cause = cause or " ".join(telling[:1] or list(self._said)[-1:]).strip()[:300]
+        if "Task failed task_" in cause:  # and the job's history is closed to this user
+            cause += (
+                " (Hadoop says why only of a task that it tries again: pass -D mapreduce.map.maxattempts=2)"
+            )
         if not self._job_id:
             return f"Hadoop said: {cause}"
         return f"{cause}; logs: yarn logs -applicationId {self._job_id.replace('job', 'application')}"

@@ -60,7 +60,7 @@ def test_a_task_without_tokens_says_so_in_the_diagnostics(data):
         "--cmdenv",
         f"HADOOP_TOKEN_FILE_LOCATION={os.devnull}/none",
         "-D",
-        "mapreduce.map.maxattempts=1",
+        "mapreduce.map.maxattempts=2",
     ]
     said = mrpca("fit", data[1], "-o", "m.npz", "-r", "hadoop", *tokenless, code=1).stderr
     assert f"a task failed: {data[1]}: Kerberos did not let us in" in said
