@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pca_core.methods.choice import AUTO_COLUMNS
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -196,7 +198,7 @@ class PCA(decomposition.PCA):
             X, weights = (X, weights) if weights.all() else (X[weights > 0], weights[weights > 0])
             intake = replace(intake, weights=series.WEIGHTS)
         options = Options(intake, Analysis(scale=self.scale), Method(), KernelOptions())
-        if p > methods.AUTO_COLUMNS:
+        if p > AUTO_COLUMNS:
             options = self._sketching(options, *X.shape)
         return memory.MemorySource(X, options, Recipe(names, intake), weights), options
 
@@ -283,7 +285,7 @@ class PCA(decomposition.PCA):
 def _summed(source: Source, enough: bool = False) -> Digest:
     """Exact sums, which add to others whether or not those had weights."""
     p = len(source.recipe.features)
-    few = p // 2 if p <= methods.AUTO_COLUMNS else p * source.has_at_most(p)
+    few = p // 2 if p <= AUTO_COLUMNS else p * source.has_at_most(p)
     with _sklearns_words():
         digest = source.summarize(regular.summarizer(source.recipe, few))
     if digest.recipe.intake.weights is None:

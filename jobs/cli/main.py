@@ -92,10 +92,8 @@ def _guard_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
-        if mode == "w":
-            getattr(sys, name).reconfigure(
-                errors="backslashreplace"
-            )  # a column's name must not crash an ASCII terminal
+        if mode == "w":  # a column's name must not crash an ASCII terminal
+            getattr(sys, name).reconfigure(errors="backslashreplace")
 
 
 def _fail(reason: object, code: int) -> int:

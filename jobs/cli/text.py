@@ -12,6 +12,7 @@ from pca_core.analysis import comparison, diagnostics, remarks, results
 from pca_core.analysis.results import Table
 from pca_core.analysis.selection import Selection
 from pca_core.base import display
+from pca_core.base.display import counted
 from pca_core.base.errors import InputError
 from pca_core.base.names import ROW_LABEL, numbered
 from pca_core.methods.groups import Groups
@@ -76,9 +77,9 @@ def selection(chosen: Selection) -> str:
 
 def _heading(model: Model) -> str:
     k, share = model.n_components, model.explained_variance_ratio[: model.n_components].sum()
-    size = f"{_counted(model.n_samples, 'row')}, {_counted(len(model.columns), 'column')}"
+    size = f"{counted(model.n_samples, 'row')}, {counted(len(model.columns), 'column')}"
     weighted = " (rows are counted by weight)" if model.recipe.intake.weights else ""
-    kept = f"{_counted(k, 'component')} {'keeps' if k == 1 else 'keep'} {share:.1%} of the variance"
+    kept = f"{counted(k, 'component')} {'keeps' if k == 1 else 'keep'} {share:.1%} of the variance"
     return f"{_wrapped(results.method(model))}\n{size}{weighted}: {kept}{model.projection.caveat}"
 
 
@@ -113,9 +114,9 @@ def _intake(model: Model) -> str:
         worst = sorted(missing, key=missing.__getitem__, reverse=True)
         lines.append(_listing(f"Missing cells (--missing {policy})", worst, lambda n: f" ({missing[n]:,})"))
     if census.dropped:
-        lines.append(f"Dropped: {_counted(census.dropped, 'row')} with a gap, of {census.rows:,}")
+        lines.append(f"Dropped: {counted(census.dropped, 'row')} with a gap, of {census.rows:,}")
     if census.bad_rows:
-        lines.append(f"Malformed and skipped: {_counted(census.bad_rows, 'row')}")
+        lines.append(f"Malformed and skipped: {counted(census.bad_rows, 'row')}")
     return "\n".join(lines)
 
 
@@ -131,7 +132,7 @@ def _loadings(model: Model, kmo: dict[str, float]) -> str:
     part = whole.leading(ROWS, COMPONENTS)
     if part.values.shape != whole.values.shape:
         title += f": {len(part.rows)} leading columns of {len(whole.rows):,}, on {len(part.columns)} of "
-        title += f"{_counted(len(whole.columns), 'component')} (--csv gives all)"
+        title += f"{counted(len(whole.columns), 'component')} (--csv gives all)"
     beside = [[values.get(name, np.nan) for values in extras.values()] for name in part.rows]
     return _decimals(
         title, Table("column", part.rows, (*part.columns, *extras), np.hstack([part.values, beside]))
@@ -172,11 +173,11 @@ def _group_count(model: Model) -> str:
     if not (by := model.recipe.intake.by):
         return ""
     groups = Groups(model)
-    count = f"{_counted(len(groups.places), 'group')} by {', '.join(map(_name, by))}"
+    count = f"{counted(len(groups.places), 'group')} by {', '.join(map(_name, by))}"
     lines = [_wrapped(f"{count}. The table above is of all rows; `mrpca show` compares the groups.")]
     if small := groups.too_small:
         lines.append(
-            _listing("Too small to fit", small, lambda key: f" ({_counted(groups.rows(key), 'row')})")
+            _listing("Too small to fit", small, lambda key: f" ({counted(groups.rows(key), 'row')})")
         )
     return "\n".join(lines)
 
@@ -240,10 +241,6 @@ def _name(name: str) -> str:
 
 def _note(note: str) -> str:
     return _wrapped(f"Note: {note}")
-
-
-def _counted(count: float, noun: str) -> str:
-    return f"{count:,.15g} {noun}{'' if count == 1 else 's'}"
 
 
 def _wrapped(line: str) -> str:

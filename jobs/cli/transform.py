@@ -11,6 +11,7 @@ from jobs.cli import facts
 from jobs.cli.arguments import Parser
 from jobs.driver.scoring import Gaps, Shape
 from jobs.runners.launch import Launch
+from pca_core.base.display import counted
 from pca_core.base.options import Scoring
 from pca_core.tables.reading import Reading
 from pca_core.tables.sink import Filing
@@ -43,4 +44,4 @@ def run(arguments: Namespace) -> None:
 def write(verb: Callable[..., int], arguments: Namespace) -> None:
     with facts.printed(arguments):
         rows = verb(arguments.model, arguments.inputs, arguments.output, **arguments.keywords)
-    logging.getLogger("mrpca").info("Wrote %s rows to %s", f"{rows:,}", arguments.output)
+    logging.getLogger("mrpca").info("Wrote %s to %s", counted(rows, "row"), arguments.output)

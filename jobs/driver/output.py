@@ -18,6 +18,7 @@ from jobs.task.verbs import Verb
 from jobs.task.work import Part
 from jobs.task.writing import CountedPart, Transform
 from pca_core.base import budget, notes, storage
+from pca_core.base.display import counted
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, find, outside, positions
 from pca_core.base.options import Replacing
@@ -146,6 +147,6 @@ def _in_order(parts: Sequence[Part], table: Table) -> list[Part]:
 def _report_bare_rows(parts: list[Part]) -> None:
     last = max((i for i, part in enumerate(parts) if part.written), default=0)
     if count := sum(part.bare_above for part in parts) + sum(part.bare_below for part in parts[:last]):
-        lines = f"{count:,} line{'s' * (count > 1)}"
+        lines = counted(count, "line")
         advice = "Other programs may count such lines as rows, so join on a --keep column and not by position"
         notes.tell([f"Left out {lines} of bare delimiters between other rows. {advice}"])

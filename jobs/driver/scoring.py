@@ -15,6 +15,7 @@ from jobs.driver.session import Session
 from jobs.task.verbs import FILLED, Fill, Restore, Score
 from pca_core import Model, methods
 from pca_core.base import keywords, notes
+from pca_core.base.display import counted
 from pca_core.base.errors import InputError
 from pca_core.base.names import ROW_LABEL, ROW_LABELS, Names, find, matching, outside
 from pca_core.base.names import listed as named
@@ -136,7 +137,7 @@ def impute(model: Model | Path, inputs: Inputs, out: Path, **options: Unpack[typ
 
     rows, counts = output.write(paths_of(inputs), out, dict(options), na_values, plan)
     notes.tell(notes_on(counts))
-    log.info(f"Filled {counts[FILLED]:,} gap{'s' * (counts[FILLED] != 1)}")
+    log.info(f"Filled {counted(counts[FILLED], 'gap')}")
     return rows
 
 

@@ -9,11 +9,11 @@ from functools import cache, lru_cache
 from jobs.update.folder import Folder
 from jobs.update.settings import Settings
 from jobs.update.state import Part, State
-from pca_core import methods
 from pca_core.base import codec
 from pca_core.base.errors import InputError
 from pca_core.base.names import Names, find, fold, listed, outside
 from pca_core.features.recipe import Recipe
+from pca_core.methods import choice
 from pca_core.summaries.digest import Digest
 from pca_core.tables import agreement
 from pca_core.tables.table import Table
@@ -51,7 +51,7 @@ def choose(
             f"the input's columns are not the state's (new: {listed(new)}; gone: {listed(gone)}); "
             "--reconfigure accepts them"
         )
-    methods.require_additive(len(recipe.features), settings.options)
+    choice.require_additive(len(recipe.features), settings.options)
     return recipe.with_vectors(table.is_float32), skipped
 
 

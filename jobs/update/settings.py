@@ -12,10 +12,10 @@ from shlex import quote
 from typing import Any
 
 from jobs.update import window
-from pca_core import methods
 from pca_core.base import storage
 from pca_core.base.errors import InputError
 from pca_core.base.options import COUNT, Group, flag, option, parse
+from pca_core.methods import choice
 from pca_core.methods.base import Options
 from pca_core.tables.reading import Reading
 
@@ -90,7 +90,7 @@ class Settings:
     def of(cls, keywords: Mapping[str, Any]) -> Settings:
         reading, retention, *groups = parse(keywords, Reading, Retention, *Options.GROUPS)
         settings = cls(Options(*groups), reading, retention)
-        methods.require_additive(0, settings.options)
+        choice.require_additive(0, settings.options)
         return settings
 
     @property

@@ -14,7 +14,7 @@ PLANE = 2  # components, whose spans are compared
 
 
 @dataclass(frozen=True)
-class Group:
+class Compared:
     key: str
     rows: float
     n_components: int | None = None
@@ -23,7 +23,7 @@ class Group:
     unfitted: str | None = None  # why it has no model
 
 
-def groups(model: Solution, most: int | None = None) -> list[Group]:
+def groups(model: Solution, most: int | None = None) -> list[Compared]:
     """In order. With `most`, only so many of the largest."""
     if not (every := Groups(model)).places:
         raise InputError("this model has no groups; fit it with --by")
@@ -31,10 +31,10 @@ def groups(model: Solution, most: int | None = None) -> list[Group]:
     return [_compared(every, key, model) for key in every.places if key in largest]
 
 
-def _compared(every: Groups, key: str, pooled: Solution) -> Group:
+def _compared(every: Groups, key: str, pooled: Solution) -> Compared:
     if isinstance(found := every.solve(key), str):
-        return Group(key, every.rows(key), unfitted=found)
+        return Compared(key, every.rows(key), unfitted=found)
     ours, theirs = found.projection, pooled.projection
     k = min(ours.k, theirs.k, PLANE)
     angle = drift.angle(*(replace(x, components=x.components[:k]) for x in (theirs, ours)))
-    return Group(key, every.rows(key), ours.k, tuple(ours.shares[:SHARES].tolist()), angle)
+    return Compared(key, every.rows(key), ours.k, tuple(ours.shares[:SHARES].tolist()), angle)

@@ -1,4 +1,4 @@
-"""Columns that are described but not fitted: numbers by their correlations, and levels by their mean scores."""
+"""Columns that are described but not fitted: numbers by their correlations, levels by their mean scores."""
 
 from __future__ import annotations
 

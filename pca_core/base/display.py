@@ -11,6 +11,10 @@ def printable(name: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in unicodedata.normalize("NFC", name))
 
 
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.15g} {noun}{'' if count == 1 else 's'}"
+
+
 def cells(text: str) -> int:
     return sum(map(_cells, text))
 

@@ -43,7 +43,7 @@ class Parts(NamedTuple):
 
 
 def assign(kinds: Mapping[str, str], intake: Intake, partitions: Names) -> Parts:
-    """`kinds` gives each column's. A column has one part: weight, group, supplementary, category or feature."""
+    """`kinds` gives each column's. Each has one part: weight, group, supplementary, category or feature."""
     names, every = tuple(kinds), (*kinds, *partitions)
     asked = matching(intake.columns, names, "--columns") if intake.columns else names
     unwanted = set(matching(intake.exclude, every, "--exclude"))

@@ -100,7 +100,7 @@ def distinct(cells: Matrix) -> tuple[Matrix, Vector]:
 
 
 def _search(known: Vector, found: Vector) -> Vector:
-    """`searchsorted`, five times as fast: keys are spread evenly, so their first bits all but tell their place."""
+    """`searchsorted`, but quicker: keys are spread evenly, so their first bits all but tell their place."""
     buckets = 64 * len(known)
     if buckets > len(found):
         return known.searchsorted(found)

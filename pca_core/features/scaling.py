@@ -85,6 +85,11 @@ class Scaling:
         """Those of `columns` that are no levels. They come first."""
         return self.columns[: len(self.columns) - len(self.levels)]
 
+    @property
+    def used_numeric(self) -> Vector:
+        """Where those are among `names`."""
+        return self.used[: len(self.numeric)]
+
     def skipped(self, most: int | None = None) -> dict[str, str]:
         """The columns that are not used, or the first of them, and why. A sparse table can have millions."""
         unused = np.delete(np.arange(len(self.names)), self.used)[:most]
@@ -111,7 +116,7 @@ class Scaling:
 
     def pick(self, X: Rows) -> Rows:
         """The `numeric` columns, of rows that have all the features."""
-        return X if self.is_whole else X[:, self.used[: len(self.numeric)]]
+        return X if self.is_whole else X[:, self.used_numeric]
 
     def apply(self, X: Rows) -> Matrix:
         """(b, p) rows in standard units, with each gap at its column's mean."""

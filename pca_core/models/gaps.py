@@ -87,7 +87,7 @@ def _alike(rows: Vector, cost: Callable[[int], int]) -> Iterator[Matrix]:
 
 
 def _solved(P: Matrix, columns: Matrix, b: Matrix) -> Matrix:
-    """(g, r) for each of r sets of g columns, inv(P[columns, columns]) b. A Cholesky factor for all at once."""
+    """(g, r) for each of r sets of g columns, inv(P[columns, columns]) b, by Cholesky on all at once."""
     if (g := len(b)) > SMALL or b.shape[1] < 100:
         A = P.take(columns.T[:, :, None] * len(P) + columns.T[:, None, :])
         return np.linalg.solve(A, b.T[:, :, None])[:, :, 0].T

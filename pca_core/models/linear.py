@@ -16,10 +16,8 @@ from pca_core.models.gaps import Precision
 from pca_core.models.projection import Projection
 from pca_core.models.spectrum import GRADED
 
-NEAR = {
-    8: 100,
-    4: 3,
-}  # by the bytes of a cell: rows whose mean is within so many deviations of 0 cancel nothing
+# By the bytes of a cell: rows whose mean is within so many deviations of 0 cancel nothing.
+NEAR = {8: 100, 4: 3}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -85,7 +83,7 @@ class Linear(Projection):
         columns, shares = zip(*((blame.argmax(axis=1), blame.max(axis=1)) for blame in blames), strict=True)
         return np.concatenate(columns), np.concatenate(shares)
 
-    def unscaled_by(self, X: Rows, lengths: Vector) -> tuple[Vector, Vector]:
+    def growth_if_left_out(self, X: Rows, lengths: Vector) -> tuple[Vector, Vector]:
         """A cell that has a share s of its column's variance would stand 1 / (1 - s) times as far out."""
         scaling, n = self.scaling, self.n_samples
         means, deviations = scaling.means[scaling.used], scaling.deviations[scaling.used]

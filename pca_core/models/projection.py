@@ -92,7 +92,7 @@ class Projection(ABC):
         """Its rows, with each gap at the value that the other cells predict, if this kind can tell."""
         return block.X
 
-    def unscaled_by(self, X: Rows, lengths: Vector) -> tuple[Vector, Vector]:
+    def growth_if_left_out(self, X: Rows, lengths: Vector) -> tuple[Vector, Vector]:
         """(b,) by what factor training rows' squared `lengths` grow if each has no part in the scaling.
 
         And whether each is alone in moving some column.

@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from pca_core.base.arrays import Matrix, Rows, dense, squared_norms
+from pca_core.base.display import counted
 from pca_core.base.names import Names, numbered, positions
 from pca_core.base.options import Scoring
 from pca_core.features import checks, labels
@@ -21,12 +22,8 @@ from pca_core.models.projection import Projection
 
 OUTLIER_COLUMNS = ("T2", "Q", "outlier")
 CAUSE_COLUMNS = ("cause", "cause_share")
-OUTLIERS, UNJUDGED, UNKNOWN, UNSEEN = (
-    "outliers",
-    "without a verdict",
-    "of unknown groups",
-    "unseen in ",
-)  # counts
+# What `count` counts.
+OUTLIERS, UNJUDGED, UNKNOWN, UNSEEN = "outliers", "without a verdict", "of unknown groups", "unseen in "
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +94,7 @@ class Scorer:
         return self.recipe.only(self.inputs)
 
     def score(self, X: Rows, single: bool = True) -> Matrix:
-        """(b, len(names)), with NaN for no value. Wide float32 rows give float32 scores, if `single` allows."""
+        """(b, len(names)), with NaN for no value. Wide float32 rows keep their type, if `single` allows."""
         X, keys = labels.split(X, len(self.labelled))
         cells, scoring, projection = self.features.block(X), self.scoring, self.projection
         measures = bool(self.limits) or scoring.cos2
@@ -134,7 +131,7 @@ class Scorer:
         return self._flags(scored) | {UNSEEN + name: n for name, n in zip(self.labelled, unseen, strict=True)}
 
     def unscore(self, scores: Matrix) -> Matrix:
-        """(b, len(restored)), with each category's likeliest level. A gap in a row's scores makes it all NaN."""
+        """(b, len(restored)), with each category's likeliest level. A row with a gap in its scores is NaN."""
         projection, gaps = self.projection, checks.cells(scores, self.score_names).gaps
         if gaps is not None:
             X, whole = np.full((len(gaps), len(self.restored)), np.nan), ~gaps.any(axis=1)
@@ -157,7 +154,7 @@ class Scorer:
             return None
         rows, used = (
             np.tile(scaling.means[: X.shape[1]], (X.shape[0], 1)),
-            scaling.used[: len(scaling.numeric)],
+            scaling.used_numeric,
         )
         rows[:, used] = dense(self.projection.completed(self.indicators.appended(block.only(used), keys)))[
             :, : len(used)
@@ -206,5 +203,5 @@ def notes_on(counts: Mapping[str, int]) -> list[str]:
     return [
         *[f"Levels that the fit never saw count as none of the known ones, in {', '.join(unseen)}."]
         * bool(unseen),
-        *[f"{unknown:,} row{'s' * (unknown != 1)} of groups without a model got no values."] * bool(unknown),
+        *[f"{counted(unknown, 'row')} of groups without a model got no values."] * bool(unknown),
     ]

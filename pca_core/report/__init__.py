@@ -29,7 +29,7 @@ def require_place(path: Path, overwrite: bool = False) -> str:
 
 @verb()
 def html(model: Solution, data: Any = None, title: str = TITLE, **look: Any) -> str:
-    """The report. Its rows are those of `data`, as `transform` takes it. `look` is `color`, `label`, `axes`."""
+    """The report, with the rows of `data` as `transform` takes it. `look` is `color`, `label`, `axes`."""
     require_libraries()
     from pca_core.report import page
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pca_core.analysis import results
 from pca_core.analysis.results import Table
-from pca_core.base.display import shortened
+from pca_core.base.display import counted, shortened
 from pca_core.base.keywords import spelled
 from pca_core.base.names import listed
 from pca_core.models.solution import Solution
@@ -20,7 +20,7 @@ def html(model: Solution) -> str:
     projection = model.projection
     k, n, p = projection.k, projection.n_samples, len(projection.columns)
     heading = (
-        f"{k:,} component{'s' * (k != 1)} of {p:,} column{'s' * (p != 1)} hold "
+        f"{counted(k, 'component')} of {counted(p, 'column')} hold "
         f"{projection.shares[:k].sum():.1%} of the variance{projection.caveat}"
     )
     lines = [f"{results.method(model)}; {n:,.0f} rows"]

@@ -161,7 +161,7 @@ def _levels(ax: Axes, points: Matrix, marks: Marks, ellipses: bool) -> None:
         keys[: len(names)], [" "] * len(names), loc="lower left", bbox_to_anchor=(-0.1, 1, 1.1, 0.1), mode="expand",
         ncols=4, frameon=False, fontsize=10, handletextpad=0, labelspacing=0.25, borderaxespad=0,
     )  # fmt: skip
-    for text, name in zip(legend.get_texts(), names, strict=True):  # a legend would hide a name such as `_x`
+    for text, name in zip(legend.get_texts(), names, strict=True):  # or it would hide `_x`
         text.set(text=name, parse_math=False)
 
 

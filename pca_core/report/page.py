@@ -115,7 +115,7 @@ class Page:
         return Groups(self.scene.model)
 
     @cached_property
-    def groups(self) -> list[comparison.Group]:
+    def groups(self) -> list[comparison.Compared]:
         return comparison.groups(self.scene.model, ROWS)
 
     def first_loadings(self) -> tuple[list[str], list[tuple[str, list[float | None]]]]:

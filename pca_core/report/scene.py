@@ -17,6 +17,7 @@ from pca_core import methods
 from pca_core.analysis import loadings, remarks, results
 from pca_core.analysis.results import Table
 from pca_core.base.arrays import Matrix, Vector
+from pca_core.base.display import counted
 from pca_core.base.errors import InputError
 from pca_core.base.names import ROW_LABEL, outside
 from pca_core.base.notes import Note
@@ -69,9 +70,7 @@ class Scene:
     def pairs(self) -> list[Pair]:
         k, asked = self.projection.k, self.look.components
         if max(asked, default=0) >= k:
-            raise InputError(
-                f"--axes names PC{max(asked) + 1}, and the model has {k} component{'s' * (k > 1)}"
-            )
+            raise InputError(f"--axes names PC{max(asked) + 1}, and the model has {counted(k, 'component')}")
         return list(combinations(asked or range(min(k, PAIRED)), 2))
 
     @cached_property

@@ -20,7 +20,7 @@ from pca_core.methods.randomized.sketch import Sketch
 from pca_core.methods.randomized.sketchers import NystromSketcher, RandomSketcher
 from pca_core.methods.randomized.solving import Rough
 from pca_core.models.alarms.first_format import SeparateLimits
-from pca_core.models.alarms.limits import Levels, Limits, Ruler
+from pca_core.models.alarms.limits import Histogram, Limits, Ruler
 from pca_core.models.linear import Exact, Linear
 from pca_core.models.rotation import Rotation
 from pca_core.stored.state_schema import STATE
@@ -66,7 +66,7 @@ TYPES: dict[str, tuple[type, str]] = {
     "rotation": (Rotation, "matrix variances converged"),
     "limits": (Limits, "ruler levels basis watches"),
     "ruler": (Ruler, "centres spreads"),
-    "levels": (Levels, "buckets weights squares"),
+    "levels": (Histogram, "buckets weights squares"),
     "separate limits": (SeparateLimits, "sampled_q"),
 }
 

@@ -91,7 +91,7 @@ class Crossed:
         )
 
     def pooled(self) -> Moments:
-        """Of all the groups together. Its columns, which are not named, are the numeric ones and the levels."""
+        """Of all the groups together. Its columns are not named: the numeric ones, then the levels."""
         stacked = self.moments
         counts = stacked.counts
         origin = (counts / np.where(counts.any(axis=0), counts.sum(axis=0), 1) * stacked.origin).sum(axis=0)
@@ -124,7 +124,7 @@ def require_room(p: int, categories: Names, by: Names, levels: Matrix, groups: i
     width = p + len(levels)
     if by and groups > (most := min(MAX_GROUPS, MAX_CELLS // width**2)):
         raise InputError(
-            f"--by: {listed(by)} make{'s' * (len(by) == 1)} more than {most:,} groups, which is the limit for "
+            f"--by: {listed(by)} make{'s' * (len(by) == 1)} more than {most:,} groups, the limit for "
             f"{width:,} columns; group more coarsely, or use fewer --columns"
         )
     if width**2 > MAX_CELLS:
@@ -135,7 +135,7 @@ def require_room(p: int, categories: Names, by: Names, levels: Matrix, groups: i
 
 
 def _union(ours: Matrix, theirs: Matrix) -> tuple[Matrix, Matrix]:
-    """The rows of both, and (2, count + 1) where each side has them. It has any other, and the last, after all."""
+    """The rows of both, and (2, count + 1) where each side has them. One that it lacks is its spare one."""
     if np.array_equal(ours, theirs):
         return ours, np.tile(np.arange(len(ours) + 1), (2, 1))
     rows, numbers = distinct(np.vstack([ours, theirs]))

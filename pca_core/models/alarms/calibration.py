@@ -13,7 +13,7 @@ from pca_core.features.block import Block
 from pca_core.features.labels import Indicators, categories
 from pca_core.features.recipe import Recipe
 from pca_core.models.alarms import held_out
-from pca_core.models.alarms.limits import ALL_ROWS, SAMPLE, Levels, Limits, Ruler
+from pca_core.models.alarms.limits import ALL_ROWS, SAMPLE, Histogram, Limits, Ruler
 from pca_core.models.alarms.watch import Watch
 from pca_core.models.projection import Projection
 from pca_core.summaries.base import Summarizer, alignment
@@ -41,7 +41,7 @@ class Measured:
         trained: bool,
         keys: Matrix | None = None,
     ) -> Measured:
-        """Rows of its numeric columns, and their categories' keys. Those it was `trained` on count as if new."""
+        """Rows of its numeric columns, and their categories' keys. `trained` rows are measured as if new."""
         weights = np.ones(X.shape[0]) if weights is None else weights
         indicators, keys = (
             Indicators(projection.scaling.levels),
@@ -57,12 +57,12 @@ class Measured:
         return cls(values[:2, judged], weights[judged], float(weights @ lone), plain[judged])
 
     def ruler(self, projection: Projection) -> Ruler:
-        """Training rows are scored too. Few wide ones have far more T2 than new rows, and must pass as well."""
+        """Training rows are scored too. Few wide ones have far more T2 than new rows, and must pass."""
         T2, Q = self.distances
         return Ruler.of(np.array([np.maximum(T2, self.plain_t2), Q]), self.weights, projection.alarming)
 
-    def levels(self, ruler: Ruler, squares: float) -> Levels:
-        return Levels.of(ruler.levels(self.distances), self.weights, squares)
+    def levels(self, ruler: Ruler, squares: float) -> Histogram:
+        return Histogram.of(ruler.levels(self.distances), self.weights, squares)
 
 
 def sampled(
@@ -122,7 +122,7 @@ class Exceedances:
     columns: Names
     fingerprint: str
     n: float
-    levels: Levels
+    levels: Histogram
     moved: float
 
     def __add__(self, other: Exceedances) -> Exceedances:
@@ -181,7 +181,7 @@ def _gaussian(projection: Projection) -> Ruler:
     return Ruler(centres, np.where(projection.alarming, UNIT_DEVIATIONS * deviations, np.inf))
 
 
-def _limits(ruler: Ruler, levels: Levels, moved: float, basis: str) -> Limits:
+def _limits(ruler: Ruler, levels: Histogram, moved: float, basis: str) -> Limits:
     return Limits(
         ruler, levels, basis, bool(moved / levels.weights.sum() <= max(USUAL, FEWEST / levels.rows))
     )
@@ -195,7 +195,7 @@ def _measured(projection: Projection, X: Rows, trained: bool) -> Matrix:
     T = projection.project(whole)
     T2, Q = squared_norms(T * projection.whitening), projection.residual(whole, T)
     if trained:
-        growth, lone = projection.unscaled_by(X, squared_norms(T) + Q)
+        growth, lone = projection.growth_if_left_out(X, squared_norms(T) + Q)
         values = np.vstack([held_out.distances(projection, T, Q) * growth, T2, lone])
     else:
         values = np.vstack([T2, Q, T2, np.zeros(len(T))])

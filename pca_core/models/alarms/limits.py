@@ -44,7 +44,7 @@ class Ruler:
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
+class Histogram:
     """How much weight each bucket holds."""
 
     buckets: Vector  # ascending
@@ -52,21 +52,21 @@ class Levels:
     squares: float  # the sum of the rows' squared weights, for how many rows they are worth
 
     @classmethod
-    def of(cls, levels: Vector, weights: Vector, squares: float) -> Levels:
+    def of(cls, levels: Vector, weights: Vector, squares: float) -> Histogram:
         return cls._summed(
             np.rint(np.arcsinh(np.minimum(levels, 1e100)) / STEP).astype(int), weights, squares
         )
 
     @classmethod
-    def _summed(cls, buckets: Vector, weights: Vector, squares: float) -> Levels:
+    def _summed(cls, buckets: Vector, weights: Vector, squares: float) -> Histogram:
         sums = np.bincount(buckets - (lowest := buckets.min(initial=0)), weights)
         return cls(np.flatnonzero(sums) + lowest, sums[sums > 0], float(squares))
 
-    def __add__(self, other: Levels) -> Levels:
+    def __add__(self, other: Histogram) -> Histogram:
         buckets, weights = np.append(self.buckets, other.buckets), np.append(self.weights, other.weights)
         return self._summed(buckets, weights, self.squares + other.squares)
 
-    def standing_for(self, n: float) -> Levels:
+    def standing_for(self, n: float) -> Histogram:
         factor = n / self.weights.sum()
         return replace(self, weights=self.weights * factor, squares=self.squares * factor**2)
 
@@ -91,7 +91,7 @@ class Levels:
 @dataclass(frozen=True, eq=False)
 class Limits:
     ruler: Ruler
-    levels: Levels
+    levels: Histogram
     basis: str  # SAMPLE or ALL_ROWS
     watches: bool  # whether it is rare for a row to move a column that is otherwise constant
 

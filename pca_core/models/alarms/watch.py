@@ -31,7 +31,7 @@ class Watch:
         constant = [j for j in constants(scaling).tolist() if scaling.names[j] not in absent]
         if not constant:
             return None
-        used = scaling.used[: len(scaling.numeric)]
+        used = scaling.used_numeric
         every, values = np.union1d(used, constant), scaling.means[constant]
         sizes = vectors.sizes(recipe.vectors, scaling.names, scaling.means, scaling.deviations)[constant]
         tolerances = np.maximum(OWN * np.abs(values), NEIGHBOURS * sizes)

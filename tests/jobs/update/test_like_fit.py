@@ -140,7 +140,7 @@ def test_libsvm_is_as_wide_as_its_widest_file(lake):
 
 
 def test_auto_is_refused_where_fit_would_be_randomized(lake, monkeypatch):
-    monkeypatch.setattr(methods, "AUTO_COLUMNS", 3)
+    monkeypatch.setattr(methods.choice, "AUTO_COLUMNS", 3)
     lake.write("x.csv")
     with pytest.raises(InputError, match="--mode auto is randomized on 4 columns"):
         lake.update()

@@ -115,7 +115,7 @@ def test_a_fit_that_misses_its_tolerance_fails_unless_the_passes_were_asked_for(
 
 
 def test_auto_turns_exact_if_the_share_is_out_of_a_sketchs_reach(monkeypatch):
-    monkeypatch.setattr(methods, "AUTO_COLUMNS", 100)
+    monkeypatch.setattr(methods.choice, "AUTO_COLUMNS", 100)
     monkeypatch.setattr(methods.regular, "FEW_ROWS", 10)
     assert_is_pca_of(pca_core.fit(table("flat"), variance=0.99), table("flat"))
 
