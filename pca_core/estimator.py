@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pca_core.methods.choice import AUTO_COLUMNS
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -32,6 +30,7 @@ from pca_core.features.intake import Intake
 from pca_core.features.recipe import Recipe
 from pca_core.methods import alarms, regular
 from pca_core.methods.base import Options, Source
+from pca_core.methods.choice import AUTO_COLUMNS
 from pca_core.models import padding
 from pca_core.models.scatter import Scatter
 from pca_core.models.solution import Solution

@@ -196,7 +196,11 @@ def _measured(projection: Projection, X: Rows, trained: bool) -> Matrix:
     T2, Q = squared_norms(T * projection.whitening), projection.residual(whole, T)
     if trained:
         growth, lone = projection.growth_if_left_out(X, squared_norms(T) + Q)
-        values = np.vstack([held_out.distances(projection, T, Q) * growth, T2, lone])
+        unseen = held_out.distances(projection, T, Q)
+        if count := len(projection.scaling.levels):  # a rare level keeps its variance without the row
+            rarest = np.square(projection.scaling.apply(X)[:, -count:]).max(axis=1)
+            unseen += rarest / (squared_norms(T) + Q) * (np.array([T2, Q]) - unseen)
+        values = np.vstack([unseen * growth, T2, lone])
     else:
         values = np.vstack([T2, Q, T2, np.zeros(len(T))])
     if gaps is not None:

@@ -200,3 +200,13 @@ def test_contributions_and_cos2_follow_their_definitions(scale):
     assert_allclose(
         model.transform(X, cos2=True)[:, 2], (scores[:, :2] ** 2).sum(axis=1) / (scores**2).sum(axis=1)
     )
+
+
+def test_alpha_holds_with_many_rare_levels():
+    def rows(n, seed):
+        rng, shares = np.random.default_rng(seed), 1 / np.arange(1, 101) ** 1.5
+        frame = pd.DataFrame(rng.normal(size=(n, 1)) + rng.normal(size=(n, 3)))
+        return frame.assign(kind=rng.choice(100, n, p=shares / shares.sum()))
+
+    models, new = [pca_core.fit(rows(5000, seed), categorical="kind") for seed in range(5)], rows(8000, 99)
+    assert 0.007 < np.mean([model.transform(new, outliers=True).outlier.mean() for model in models]) < 0.014
