@@ -61,7 +61,8 @@ def interrupted(tmp_path, event, *command):
     pause = (
         f"echo $NM_PORT > {halfway}; until [ -e {go_on} ]; do sleep 0.2; done; cat >&3; exec 3>&-; wait $!"
     )
-    arguments = map(str, [*command, *ON_HADOOP, *slow_first_attempt(tmp_path, pause)])
+    alone = ["-D", "mapreduce.map.speculative=false"]  # or a second attempt could finish before the pause
+    arguments = map(str, [*command, *ON_HADOOP, *alone, *slow_first_attempt(tmp_path, pause)])
     with (
         log.open("w") as said,
         subprocess.Popen([sys.executable, "-m", "jobs.cli", *arguments], stderr=said) as job,
