@@ -48,7 +48,11 @@ _CAUSES = {
 
 class Hadoop(Adapter, HadoopJobRunner):
     def __init__(self, defaults: list[Opts], essentials: Opts, **kwargs: Any) -> None:
-        ours = {"cmdenv": {"HADOOP_USER_NAME": config.user()}}  # without Kerberos, a task belongs to `yarn`
+        ours = {
+            "cmdenv": {"HADOOP_USER_NAME": config.user()},  # without Kerberos, a task belongs to `yarn`
+            # With no spare DataNode, a job would lose its history file, and its client would then fail.
+            "jobconf": {"dfs.client.block.write.replace-datanode-on-failure.best-effort": "true"},
+        }
         super().__init__([ours, *defaults], essentials, **kwargs)
         self.fs.hadoop.__class__ = _Files
         self._said, self._waiting = deque[str](maxlen=2000), False
