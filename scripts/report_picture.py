@@ -16,4 +16,4 @@ if __name__ == "__main__":
     model = jobs.fit(DATA)
     with tempfile.TemporaryDirectory() as folder:
         report.write(model, page := Path(folder, "report.html"), jobs.sample(model, DATA))
-        browser.visit(page, "--hide-scrollbars", "--window-size=1160,1440", f"--screenshot={PICTURE}")
+        browser.visit(page, "--hide-scrollbars", "--window-size=1160,1220", f"--screenshot={PICTURE}")

@@ -36,7 +36,7 @@ class Marks:
 
 def circle(ax: Axes, columns: Table, beside: Table | None, titles: Sequence[str]) -> list[str]:
     """Each column's correlations with two components. Those `beside` are supplementary."""
-    ax.set(xlim=(-1.32, 1.32), ylim=(-1.32, 1.32), xlabel=titles[0], ylabel=titles[1], aspect="equal")
+    ax.set(xlim=(-1.5, 1.5), ylim=(-1.5, 1.5), xlabel=titles[0], ylabel=titles[1], aspect="equal")
     ax.set(xticks=[-1, -0.5, 0, 0.5, 1], yticks=[-1, -0.5, 0, 0.5, 1])
     ax.add_patch(Circle((0, 0), 1, fill=False, color=GREY, lw=0.8))
     ax.add_patch(Circle((0, 0), 0.5, fill=False, color=PALE, lw=0.6, ls="--"))
