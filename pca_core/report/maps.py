@@ -159,7 +159,8 @@ def _levels(ax: Axes, points: Matrix, marks: Marks, ellipses: bool) -> None:
     keys = [Line2D([], [], color=colour, marker="o", ls="") for colour in (*entries.values(), PALE)]
     legend = ax.legend(
         keys[: len(names)], [" "] * len(names), loc="lower left", bbox_to_anchor=(-0.1, 1, 1.1, 0.1),
-        mode="expand", ncols=4, frameon=False, fontsize=10, handletextpad=0, labelspacing=0.25, borderaxespad=0,
+        mode="expand", ncols=4, frameon=False, fontsize=10,
+        handletextpad=0, labelspacing=0.25, borderaxespad=0,
     )  # fmt: skip
     for text, name in zip(legend.get_texts(), names, strict=True):  # or it would hide `_x`
         text.set(text=name, parse_math=False)
