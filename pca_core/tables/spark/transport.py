@@ -37,7 +37,7 @@ def tables(batches: Batches, packing: Packing) -> Iterator[tuple[int, pa.Table]]
     """Each batch with its own columns again, and with the number of its first row."""
     (names, groups), first = packing, 0
     for batch in filter(len, batches):
-        columns = {}
+        columns: dict[int, pa.Array] = {}
         for group, column in zip(groups, batch.columns, strict=True):
             columns |= dict(zip(group, _unpacked(column) if len(group) > 1 else [column], strict=True))
         yield first, pa.Table.from_arrays([columns[j] for j in range(len(names))], names)
