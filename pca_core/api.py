@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pca_core import export, methods, report
+from pca_core import export, methods
 from pca_core.analysis import loadings, results
 from pca_core.base import notes, storage
 from pca_core.base.arrays import Matrix, Vector, plain_count
 from pca_core.base.codec import Archive
 from pca_core.base.errors import InputError, require_extra
 from pca_core.base.keywords import verb
+from pca_core.base.look import Look
 from pca_core.base.names import Names
 from pca_core.base.options import Analysis, Scoring, parse, refuse_unknown
 from pca_core.base.storage import Path
@@ -26,8 +27,6 @@ from pca_core.methods.groups import Groups, key_of
 from pca_core.models import alignment
 from pca_core.models.rotation import Rotation
 from pca_core.models.solution import Solution
-from pca_core.report import card
-from pca_core.report.sampled import Look
 from pca_core.stored import files
 from pca_core.summaries.digest import Digest
 from pca_core.tables import frames, held
@@ -56,6 +55,8 @@ class Model(Solution):
         return f"<Model: {self.n_components} components of {len(self.columns)} columns, {share:.1%}>"
 
     def _repr_html_(self) -> str:
+        from pca_core.report import card
+
         return card.html(self)
 
     def __reduce__(self) -> tuple[Callable[..., Model], tuple[bytes]]:
@@ -143,6 +144,8 @@ class Model(Solution):
     @verb(Look)
     def plot(self, name: str, data: Any = None, ax: Any = None, **look: Unpack[typed.Plot]) -> Any:
         """Draw one of `report.PLOTS` on Matplotlib axes, and return them. Those of rows need `data`."""
+        from pca_core import report
+
         return report.plot(self, name, ax, data, **look)
 
     @verb(Scoring)

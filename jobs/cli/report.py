@@ -11,7 +11,7 @@ from jobs.cli import models
 from jobs.cli.arguments import Parser
 from jobs.driver.scoring import Gaps
 from pca_core import report
-from pca_core.report.sampled import Look
+from pca_core.base.look import Look
 from pca_core.tables.reading import Reading
 
 

@@ -7,11 +7,12 @@ from typing import Any
 from pca_core.base import storage
 from pca_core.base.errors import InputError, require_extra
 from pca_core.base.keywords import verb
+from pca_core.base.look import Look
 from pca_core.base.names import listed
 from pca_core.base.options import parse
 from pca_core.base.storage import Path, guard
 from pca_core.models.solution import Solution
-from pca_core.report.sampled import Look, Sampled
+from pca_core.report.sampled import Sampled
 
 TITLE = "Principal components"
 MARK = b"""content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">"""  # atop our reports

@@ -10,42 +10,13 @@ from typing import Any
 import numpy as np
 
 from pca_core.base.arrays import Rows, Vector, dense
-from pca_core.base.errors import InputError
 from pca_core.base.names import ROW_LABEL, ROW_LABELS, Names, numbered, positions
-from pca_core.base.options import Group, option
 from pca_core.methods import alarms
 from pca_core.models.scorer import Scorer
 from pca_core.models.solution import Solution
 from pca_core.tables import frames, held
 
 MOST_ROWS = 200_000  # that are searched for outliers
-
-
-@dataclass(frozen=True)
-class Look(Group):
-    """The plots"""
-
-    color: str | None = option(None, "colour the rows by a category or a number", metavar="COL")
-    label: str | None = option(None, "name the rows by this column (default: row_label)", metavar="COL")
-    axes: tuple[str, ...] = option((), "the components to plot in pairs (default: 1,2,3)", metavar="1,3")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.axes and (len(set(self.components)) < max(len(self.axes), 2) or min(self.components) < 0):
-            raise InputError(
-                f"--axes takes two or more different components, such as 1,3, not {','.join(self.axes)}"
-            )
-
-    @property
-    def components(self) -> list[int]:
-        """Counted from 0."""
-        return [
-            int(x) - 1 for text in self.axes if (x := text.strip().upper().removeprefix("PC")).isdecimal()
-        ]
-
-    @property
-    def columns(self) -> Names:
-        return tuple(dict.fromkeys(name for name in (self.color, self.label) if name is not None))
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from pca_core.analysis.results import Table
 from pca_core.base.arrays import Matrix, Vector
 from pca_core.base.display import counted
 from pca_core.base.errors import InputError
+from pca_core.base.look import Look
 from pca_core.base.names import ROW_LABEL, outside
 from pca_core.base.notes import Note
 from pca_core.base.options import Scoring
@@ -30,7 +31,7 @@ from pca_core.models.solution import Solution
 from pca_core.report import maps, plots
 from pca_core.report.canvas import PALETTE
 from pca_core.report.maps import Marks
-from pca_core.report.sampled import Look, Sampled
+from pca_core.report.sampled import Sampled
 
 POINTS, FEW_ROWS, WORST = 2000, 60, 10  # drawn; all labelled; listed
 COMPONENTS, PAIRED = 12, 3  # in tables; in planes
