@@ -1,4 +1,4 @@
-"""Print the accuracy table of docs/performance.md: each sketch against the exact eigenvalues of the same rows."""
+"""Print the table of docs/performance.md: each sketch against the exact eigenvalues of the same rows."""
 
 from __future__ import annotations
 
