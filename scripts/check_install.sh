@@ -24,7 +24,8 @@ for python in "$@"; do
     echo "$(env/bin/python --version), ${source%%[/:]*}: both runners agree"
     env/bin/pip uninstall --quiet --yes mrpca
   done
-  for source in "$(echo wheels/mrpca-*.whl)[all]" "mrpca[all] @ git+file://$checkout"; do
+  # An older pip takes extras only on a URL that has a host.
+  for source in "$(echo wheels/mrpca-*.whl)[all]" "mrpca[all] @ git+file://localhost$checkout"; do
     env/bin/pip install --quiet "$source"
     for page in "$checkout"/docs/guides/*.md; do
       rm -rf guide && mkdir guide && cp -r "$checkout/sample_data" guide
