@@ -119,6 +119,6 @@ def _map(model: Solution, pooled: Solution, whiten: bool, may_fill: bool) -> Map
 def _codes(recipe: Recipe) -> tuple[Vector, bool]:
     """Also as float32 holds them; and whether those are surely gaps, as 1e8 for 99999999 is not."""
     written, single = (gap_codes(recipe.intake.na_values, dtype) for dtype in (np.float64, np.float32))
-    rounded = np.setdiff1d(single, written)
+    rounded = np.setdiff1d(single.astype(np.float64), written)  # NumPy 1 would compare them as float32
     codes = np.union1d(written, rounded)
     return codes[np.isfinite(codes)], bool((rounded % 1 != 0).all())

@@ -90,7 +90,7 @@ def gap_codes(texts: Sequence[str], dtype: np.dtype | type = np.float64) -> Vect
 
 def _require_plain(X: Rows, columns: Names, na_values: Names) -> None:
     """Gaps are marked in dense rows, and these would not fit."""
-    odd = ~(np.abs(X.data) <= LARGEST) | np.isin(X.data, gap_codes(na_values))
+    odd = ~(np.abs(X.data) <= LARGEST) | np.isin(X.data, gap_codes(na_values, X.dtype))
     if odd.any():
         i = odd.argmax()
         problem = f"{X.data[i]} is missing or too large, and rows this wide and sparse cannot hold gaps"

@@ -77,9 +77,7 @@ def test_wide_rows(shape, solver):
 
 
 def test_very_many_columns_and_rows_are_sketched():
-    X = sparse.random_array((1100, 5100), density=0.002, random_state=0) @ sparse.diags(
-        0.9 ** np.arange(5100) + 1e-3
-    )
+    X = sparse.random(1100, 5100, density=0.002, random_state=0) @ sparse.diags(0.9 ** np.arange(5100) + 1e-3)
     ours = PCA(3, random_state=1).fit(X)
     assert ours.model_.method["mode"] == "randomized"
     assert_same_fit(ours, decomposition.PCA(3, random_state=0).fit(X), 1e-4)
