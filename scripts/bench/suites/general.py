@@ -47,6 +47,8 @@ BROAD = Data(datasets.paper, 400_000, 200, CSV)
 TALL = Data(datasets.paper, 5_000_000, 20, CSV)
 TINY = Data(datasets.shop, 150, None, CSV)
 SHOP = TINY.but(n=2_000_000)
+# Peers fill a gap with the mean, so there we time our default and check them against that policy.
+TIMED, FILLED = FIT.but(answer=None), programs.fit("--missing mean", "filled")
 
 FIT_20 = programs.fit("--components 20 --no-scale", tolerance=0.001)
 ARPACK = peer("exact", "truncated_pca", "{data} arpack")
@@ -65,7 +67,7 @@ def fit() -> Cases:
             data = table.but(form=form)
             tenfold = FIT.on(data.but(n=10 * data.n)).where(FLAT)
             yield Case(data, [FIT.where(megabytes >= MEMORY), sklearn, NUMPY.where(TIME_RATIO >= 1), tenfold])
-    yield Case(TINY, [FIT, sklearn, NUMPY])
+    yield Case(TINY, [TIMED, sklearn, NUMPY], reference=FILLED)
 
 
 @suite
@@ -115,7 +117,7 @@ def scaling() -> Cases:
     """From 2 to 20 million customers of a shop: linear time and flat memory."""
     sizes = [SHOP.but(n=1_000_000 * millions) for millions in (2, 5, 10, 20)]
     ours = [FIT.on(data).where(1.1 * data.n / SHOP.n >= TIME_RATIO, FLAT) for data in sizes[1:]]
-    yield Case(SHOP, [FIT, *ours, *map(SKLEARN.on, sizes)])
+    yield Case(SHOP, [FIT, *ours, *map(SKLEARN.but(answer=None).on, sizes)])
 
 
 @suite
@@ -131,16 +133,16 @@ def shapes() -> Cases:
         base.but(form=GZIP),
         base.but(form=SMALL_FILES),
         base.but(n=3_000_000, p=20, form=ONE_GROUP),
-        base.but(generator=datasets.gappy),
         base.but(generator=datasets.annotated),
     ):
         yield Case(data, [FIT, SKLEARN, NUMPY])
+    yield Case(base.but(generator=datasets.gappy), [TIMED, SKLEARN, NUMPY], reference=FILLED)
 
 
 @suite
 def interfaces() -> Cases:
     """Each command, from the shell and from Python, on each local runner."""
-    on_rows = [*_on_runner("inline"), *_on_runner("local"), *_in_memory(), SKLEARN]
+    on_rows = [*_on_runner("inline"), *_on_runner("local"), *_in_memory(), SKLEARN.but(answer=None)]
     on_model = [
         mrpca("solve ../model.npz -o model.npz", answer=FIT.answer),
         mrpca("show ../model.npz"),
