@@ -48,7 +48,10 @@ TALL = Data(datasets.paper, 5_000_000, 20, CSV)
 TINY = Data(datasets.shop, 150, None, CSV)
 SHOP = TINY.but(n=2_000_000)
 # Peers fill a gap with the mean, so there we time our default and check them against that policy.
-TIMED, FILLED = FIT.but(answer=None), programs.fit("--missing mean", "filled")
+TIMED = FIT.but(answer=None)
+FILLED = programs.python(
+    "filled", "import jobs; print(jobs.fit(data, missing='mean').explained_variance_ratio.tolist())"
+)
 
 FIT_20 = programs.fit("--components 20 --no-scale", tolerance=0.001)
 ARPACK = peer("exact", "truncated_pca", "{data} arpack")
